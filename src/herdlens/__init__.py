@@ -1,0 +1,17 @@
+"""Screen photos of cattle for lumpy skin disease and foot-and-mouth disease."""
+
+from herdlens._version import __version__
+from herdlens.errors import HerdlensError, ModelError
+from herdlens.screening.findings import Finding
+from herdlens.screening.result import Screening
+from herdlens.screening.screener import Screener, screen
+
+__all__ = [
+    "Finding",
+    "HerdlensError",
+    "ModelError",
+    "Screener",
+    "Screening",
+    "__version__",
+    "screen",
+]

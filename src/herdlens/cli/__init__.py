@@ -1,0 +1,42 @@
+"""The `herdlens` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from herdlens._version import __version__
+from herdlens.cli import screen, train
+from herdlens.cli.terminal import EXIT_FAILED, say
+from herdlens.errors import HerdlensError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(screen.screen)
+app.command()(train.train)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"herdlens {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Check photos of cattle for lumpy skin disease (LSD) and foot-and-mouth disease (FMD)."""
+
+
+def main() -> None:
+    """Run the command line, and show expected errors without a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may not be UTF-8.
+    try:
+        app()
+    except HerdlensError as error:
+        say(f"Error: {error}", style="red")
+        sys.exit(EXIT_FAILED)

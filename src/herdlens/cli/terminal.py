@@ -1,0 +1,64 @@
+"""What the commands share: messages, progress and exit codes."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.text import Text
+
+from herdlens.errors import HerdlensError
+
+EXIT_SOME_UNREADABLE = 1
+EXIT_FAILED = 2
+
+out = Console(highlight=False, markup=False, emoji=False)
+err = Console(highlight=False, markup=False, emoji=False, stderr=True)
+
+_SECONDS_BETWEEN_LOG_LINES = 30
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text that cannot steer the terminal, whatever file name is in it."""
+    return Text(_CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text), style)
+
+
+def say(text: str, style: str = "") -> None:
+    """A message on standard error."""
+    err.print(plain(text, style), soft_wrap=True)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Show work done of a total: a bar on a terminal, and a line now and then in a log."""
+    if not err.is_terminal:
+        logged_at = time.monotonic()
+
+        def log(done: int, total: int) -> None:
+            nonlocal logged_at
+            if time.monotonic() - logged_at >= _SECONDS_BETWEEN_LOG_LINES:
+                say(f"{label}: {done:,} of {total:,}")
+                logged_at = time.monotonic()
+
+        yield log
+        return
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=err, transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import into the command that installs what is missing."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise HerdlensError(
+            f"this command needs the '{extra}' extra ({error.name} is missing). "
+            f'In a clone of herdlens, run: pip install ".[{extra}]"'
+        ) from error

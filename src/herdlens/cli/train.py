@@ -1,0 +1,34 @@
+"""`herdlens train`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from herdlens.cli.terminal import needs_extra, progress, say
+from herdlens.training.recipes import RECIPES, recipe_named
+
+
+def train(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Labelled photos.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The run's folder. It gets model.onnx.")
+    ],
+    recipe: Annotated[str, typer.Option(help=f"One of: {', '.join(RECIPES)}.")] = "dinov2",
+    epochs: Annotated[int | None, typer.Option(help="Override the recipe's epochs.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Override the recipe's seed.")] = None,
+) -> None:
+    """Train, calibrate and export a model. The same command again resumes a stopped run."""
+    settings = recipe_named(recipe)
+    if epochs is not None:
+        settings = dataclasses.replace(settings, epochs=epochs)
+    if seed is not None:
+        settings = dataclasses.replace(settings, seed=seed)
+    with needs_extra("train"):
+        from herdlens.dataset.collection import read_collection
+        from herdlens.training.run import train_model
+
+    with progress("Training") as show:
+        model = train_model(read_collection(folder), settings, output, on_step=show, say=say)
+    say(f"Model: {model}")

@@ -1,0 +1,1 @@
+"""Labelled photos: reading a collection, finding copies, auditing and splitting."""

@@ -1,0 +1,40 @@
+"""What to tell the user. The words are in a data file, so that other interfaces can share them."""
+
+import functools
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from herdlens.screening.findings import DISEASES, Finding
+
+
+@functools.cache
+def _catalogue() -> Any:
+    return json.loads((Path(__file__).parent / "data" / "advice.en.json").read_bytes())
+
+
+def title(finding: Finding) -> str:
+    """A finding in a few plain words."""
+    return str(_catalogue()["titles"][finding])
+
+
+def advise(
+    finding: Finding,
+    body_part: str | None,
+    reason: str | None,
+    probabilities: Mapping[str, float | None],
+) -> str:
+    """What to do now. It names only the diseases that have a probability."""
+    words = _catalogue()
+    covered = [disease for disease in DISEASES if probabilities[disease] is not None]
+    return " ".join(words["advice"][finding]).format(
+        diseases=words["diseases"]["both" if len(covered) > 1 else next(iter(covered), "none")],
+        part=words["parts"].get(body_part or "unknown", body_part),
+        remedy=words["remedies"].get(reason, ""),
+    )
+
+
+def percent(probability: float) -> str:
+    """A probability for people to read, never rounded to a certainty."""
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"

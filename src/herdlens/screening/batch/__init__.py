@@ -1,0 +1,1 @@
+"""A screening run over many photos: resumable, with result files, heatmaps and a gallery."""

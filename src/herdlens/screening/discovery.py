@@ -1,0 +1,97 @@
+"""Finding the photos under some paths, in a stable order."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from herdlens.errors import InputError
+from herdlens.screening import formats
+from herdlens.screening.files import is_ours
+
+HEATMAP_SUFFIX = ".heatmap.jpg"
+MAX_LIST_BYTES = 200_000_000
+_SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "$recycle.bin", "system volume information", "@eadir"}
+
+
+@dataclass
+class Search:
+    """One search for photos. It remembers the other files that it came across."""
+
+    #: Files to pass over in silence, as absolute paths: a run's own outputs.
+    ignored: frozenset[str] = frozenset()
+    #: How many files were skipped, by extension.
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def photos(self, paths: Iterable[str]) -> Iterator[str]:
+        """Photos among `paths` and below them.
+
+        A path that is missing, or a folder that cannot be listed, is given out too. Reading it
+        then fails with the cause, and no photo goes unmentioned.
+        """
+        for path in paths:
+            if os.path.isdir(path):
+                yield from self._below(path, ())
+            elif os.path.basename(path).startswith("._"):
+                continue
+            elif not os.path.exists(path) or self._is_photo(path):
+                yield path
+
+    def notes(self) -> list[str]:
+        """What to tell the user about the skipped files."""
+        if not self.skipped:
+            return []
+        kinds = [f"{count:,} {kind or 'unnamed'}" for kind, count in self.skipped.most_common(8)]
+        more = ", and others" if len(self.skipped) > len(kinds) else ""
+        notes = [
+            f"Skipped {counted(self.skipped.total(), 'file')} of a type that herdlens does not "
+            f"read: {', '.join(kinds)}{more}."
+        ]
+        if ".zip" in self.skipped:
+            notes.append("To screen the photos in a ZIP file, unzip it first.")
+        return notes
+
+    def _below(self, folder: str, above: tuple[str, ...]) -> Iterator[str]:
+        real = os.path.realpath(folder)
+        if real in above:  # A link back up the tree.
+            return
+        try:
+            names = sorted(os.listdir(folder))
+        except OSError:
+            yield folder
+            return
+        for name in names:
+            if name.startswith(".") or name.lower() in _SYSTEM_NAMES:
+                continue
+            path = name if folder == os.curdir else os.path.join(folder, name)
+            if os.path.isdir(path):
+                yield from self._below(path, (*above, real))
+            elif self._is_photo(path):
+                yield path
+
+    def _is_photo(self, path: str) -> bool:
+        if path.endswith(HEATMAP_SUFFIX) and is_ours(Path(path)):
+            return False
+        extension = os.path.splitext(path)[1].lower()
+        if extension in formats.EXTENSIONS or (not extension and formats.is_photo(Path(path))):
+            return True
+        if os.path.abspath(path) not in self.ignored:
+            self.skipped[extension] += 1
+        return False
+
+
+def listed_paths(data: bytes, name: str) -> list[str]:
+    """The paths in a text with one to a line, quoted or not."""
+    if len(data) > MAX_LIST_BYTES:
+        raise InputError(f"{name} is over the limit of {MAX_LIST_BYTES // 10**6} MB for a list")
+    text = data.decode("utf-8-sig", "surrogateescape")
+    if "\0" in text:
+        raise InputError(f"{name} is not UTF-8 text: save it as UTF-8, with one path to a line")
+    lines = filter(str.strip, text.replace("\r", "\n").split("\n"))
+    return [line if os.path.exists(line) else line.strip().strip('"') for line in lines]
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 photo" or "1,200 photos"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,67 @@
+"""Writing files so that a kill never leaves half of one, and no one else's file is replaced."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from herdlens.errors import OutputError
+
+#: Stands near the start of each report and heatmap.
+MARK = "Made by herdlens"
+_HEAD_BYTES = 32_768
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it has been written whole."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            with suppress(OSError):  # A private file stays private.
+                draft.chmod(target.stat().st_mode)
+            yield file
+        os.replace(draft, target)
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def head(path: Path) -> bytes:
+    """The start of a file, or nothing if it is not one that can be read."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(_HEAD_BYTES)
+    return b""
+
+
+def is_ours(path: Path) -> bool:
+    """Whether herdlens wrote this report or heatmap."""
+    return MARK.encode() in head(path)[:512]
+
+
+def check_replaceable(path: Path, ours: Callable[[Path], bool] = is_ours) -> None:
+    """Before any work is done, refuse an output that cannot or must not be written."""
+    if os.path.isdir(path):
+        raise OutputError(f"cannot write {path}: it is a folder")
+    if os.path.exists(path) and not (path.is_file() and (not path.stat().st_size or ours(path))):
+        raise OutputError(
+            f"{path} exists and is not this kind of herdlens output, so it was left alone: "
+            "move it, or choose another name"
+        )
+    check_folder(path.parent)
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder that could not be made or written to."""
+    existing = next(p for p in (folder, *folder.absolute().parents) if os.path.exists(p))
+    if not existing.is_dir():
+        raise OutputError(f"cannot write in {folder}: {existing} is a file, not a folder")
+    if not os.access(existing, os.W_OK):
+        raise OutputError(f"cannot write in {folder}: permission denied")

@@ -1,0 +1,120 @@
+"""The record inside a model file: what the graph's inputs and outputs mean."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from herdlens.errors import ModelError
+from herdlens.screening.findings import DISEASES, SCORED, Finding
+
+#: The ONNX metadata property that holds the record, as JSON.
+KEY = "herdlens"
+FORMAT_VERSION = 1
+MAX_INPUT_SIZE = 2048
+
+
+@dataclass(frozen=True)
+class Label:
+    """One class of photo, and what it stands for."""
+
+    name: str
+    finding: Finding
+    body_part: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thresholds:
+    """The numbers in the decision rules. The graph applies them; this copy is for reading."""
+
+    #: Divides the logits, so that probabilities match how often the model is right.
+    temperature: float = 1.0
+    #: A disease is named once P(LSD) + P(FMD) reaches this.
+    alarm: float = 0.5
+    #: A photo is cleared only while P(LSD) + P(FMD) + P(other condition) is below this.
+    clear: float = 0.1
+    min_short_side: float = 112
+    #: The grey level, of 255, that the brightest tenth of the picture must reach.
+    min_highlights: float = 45
+    #: The grey level that the darkest tenth must stay under.
+    max_shadows: float = 215
+    #: Standard deviation of grey levels. Below it the picture is blank.
+    min_contrast: float = 5
+    min_sharpness: float = 0.42
+    max_noise: float = 0.75
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """A short model card."""
+
+    description: str
+    #: How many photos of each class the network learned from.
+    training_photos: dict[str, int]
+    #: Validation photos, counted by true finding and then by the finding given.
+    validation: dict[str, dict[str, int]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    """Everything in a model file but its graph."""
+
+    name: str
+    input_size: int
+    classes: tuple[Label, ...]
+    thresholds: Thresholds
+    card: Card
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """The findings that the model has a class for. It has no probability for the others."""
+        return tuple(f for f in SCORED if any(label.finding == f for label in self.classes))
+
+    @property
+    def diseases(self) -> tuple[Finding, ...]:
+        """The diseases that the model covers."""
+        return tuple(finding for finding in self.findings if finding in DISEASES)
+
+    def to_json(self) -> str:
+        """The record as a model file stores it."""
+        record = {"format_version": FORMAT_VERSION, "diseases": self.diseases, **asdict(self)}
+        return json.dumps(record)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Read a stored record. Keys that this release does not know are passed over."""
+        try:
+            record = json.loads(text)
+            if record["format_version"] != FORMAT_VERSION:
+                raise ModelError(
+                    f"it has format version {record['format_version']}, and this release reads "
+                    f"version {FORMAT_VERSION}: upgrade herdlens"
+                )
+            return cls._from_record(record)
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
+            raise ModelError(f"its metadata is damaged ({error!r})") from error
+
+    @classmethod
+    def _from_record(cls, record: dict[str, Any]) -> Self:
+        card = record["card"]
+        metadata = cls(
+            name=str(record["name"]),
+            input_size=int(record["input_size"]),
+            classes=tuple(
+                Label(str(c["name"]), Finding(c["finding"]), c["body_part"] and str(c["body_part"]))
+                for c in record["classes"]
+            ),
+            thresholds=Thresholds(
+                **{name: float(record["thresholds"][name]) for name in asdict(Thresholds())}
+            ),
+            card=Card(
+                description=str(card["description"]),
+                training_photos={name: int(n) for name, n in card["training_photos"].items()},
+                validation={
+                    truth: {given: int(n) for given, n in counts.items()}
+                    for truth, counts in card["validation"].items()
+                },
+            ),
+        )
+        if not 1 <= metadata.input_size <= MAX_INPUT_SIZE:
+            raise ValueError(f"input size {metadata.input_size}")
+        return metadata

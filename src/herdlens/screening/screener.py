@@ -1,0 +1,66 @@
+"""The library's entry points."""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator
+
+from herdlens.errors import PhotoError
+from herdlens.screening import heatmap as heatmaps
+from herdlens.screening.decode import Source, decode
+from herdlens.screening.discovery import Search
+from herdlens.screening.findings import Finding
+from herdlens.screening.model import Model
+from herdlens.screening.parallel import map_in_order
+from herdlens.screening.result import Screening
+
+
+class Screener:
+    """Screens photos with one model file, by default the built-in one. Threads may share it."""
+
+    def __init__(self, model: str | os.PathLike[str] | None = None) -> None:
+        self.model = Model(model)
+
+    def screen(self, photo: Source, *, heatmap: bool = False) -> Screening:
+        """Screen a path, a file's bytes, a PIL image or an RGB array.
+
+        A photo that cannot be read gives the finding `error`, with the cause in `reason`.
+        """
+        path = os.fspath(photo) if isinstance(photo, str | os.PathLike) else None
+        try:
+            decoded = decode(
+                photo, self.model.metadata.input_size, preview=heatmaps.SIZE if heatmap else None
+            )
+        except PhotoError as error:
+            return Screening(
+                path=path, finding=Finding.ERROR, reason=str(error), model=self.model.id
+            )
+        prediction = self.model.predict(decoded.pixels, min(decoded.size))
+        drawn = decoded.preview and heatmaps.draw(decoded.preview, prediction.evidence)
+        return Screening.of(path, self.model.id, prediction, decoded.capture, drawn)
+
+    def screen_many(
+        self, photos: Source | Iterable[Source], *, heatmap: bool = False
+    ) -> Iterator[Screening]:
+        """Screen photos on every core, and yield the results in order. Folders are searched."""
+        sources = [photos] if isinstance(photos, str | bytes | os.PathLike) else photos
+        if not isinstance(sources, Iterable) or getattr(sources, "ndim", 4) == 3:
+            sources = [photos]  # type: ignore[list-item]  # One PIL image or one array.
+        return map_in_order(functools.partial(self.screen, heatmap=heatmap), _expanded(sources))
+
+
+def screen(photo: Source, *, heatmap: bool = False) -> Screening:
+    """Screen one photo with the built-in model, which is loaded on the first call."""
+    return _built_in().screen(photo, heatmap=heatmap)
+
+
+@functools.cache
+def _built_in() -> Screener:
+    return Screener()
+
+
+def _expanded(sources: Iterable[Source]) -> Iterator[Source]:
+    for source in sources:
+        if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+            yield from Search().photos([os.fspath(source)])
+        else:
+            yield source

@@ -1,0 +1,138 @@
+"""A whole training run: check the photos, train, quantise, calibrate, write the model."""
+
+import dataclasses
+import hashlib
+import json
+import os
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+
+from herdlens.dataset.collection import Photo
+from herdlens.errors import CollectionError, PhotoError, TrainingError
+from herdlens.screening.decode import decode
+from herdlens.screening.files import check_folder, head, replacing
+from herdlens.screening.findings import FLAGGED, Finding
+from herdlens.screening.metadata import Card, Label, Metadata
+from herdlens.screening.model import open_session
+from herdlens.screening.parallel import map_in_order
+from herdlens.screening.screener import Screener
+from herdlens.training.batches import Batches
+from herdlens.training.calibration import calibrate
+from herdlens.training.model_file import network_graph, write_model
+from herdlens.training.network import Network
+from herdlens.training.recipes import Recipe
+from herdlens.training.trainer import fit
+
+
+def train_model(
+    photos: Sequence[Photo],
+    recipe: Recipe,
+    folder: Path,
+    *,
+    on_step: Callable[[int, int], None] = lambda done, total: None,
+    say: Callable[[str], None] = lambda message: None,
+) -> Path:
+    """Train on the `train` photos, calibrate on `val`, and return the model file's path."""
+    check_folder(folder)
+    digests = _readable([photo for photo in photos if photo.split in ("train", "val")], say)
+    train, val = ([p for p in digests if p.split == split] for split in ("train", "val"))
+    classes = _classes(train, val)
+    content = "".join(photo.label.name + digests[photo] for photo in train)
+    torch.manual_seed(recipe.seed)
+    network = Network(recipe, len(classes))
+    _claim(folder, recipe, hashlib.sha256(content.encode()).hexdigest())
+
+    say(f"Training {recipe.name} on {len(train):,} photos of {len(classes)} classes.")
+    batches = Batches(train, classes, recipe)
+    fit(network, batches, folder / "checkpoint.pt", lambda done: on_step(done, len(batches)))
+
+    say(f"Quantising, and calibrating on {len(val):,} photos.")
+    graph = network_graph(network, recipe.input_size)
+    thresholds = calibrate(
+        _logits(graph, val, recipe.input_size), [p.label for p in val], classes, recipe.targets
+    )
+    card = Card(
+        description=f"{recipe.backbone}, {recipe.epochs} epochs, int8 weights.",
+        training_photos=dict(Counter(photo.label.name for photo in train)),
+        validation={},
+    )
+    metadata = Metadata(
+        name=recipe.name,
+        input_size=recipe.input_size,
+        classes=classes,
+        thresholds=thresholds,
+        card=card,
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        # The card's figures come from the finished graph, through the code that screens.
+        write_model(graph, metadata, Path(scratch, "model.onnx"))
+        validation = _findings_given(Screener(Path(scratch, "model.onnx")), val)
+    metadata = dataclasses.replace(metadata, card=dataclasses.replace(card, validation=validation))
+    write_model(graph, metadata, folder / "model.onnx")
+    for truth, counts in validation.items():
+        say(f"  {truth} photos came out: " + ", ".join(f"{n} {f}" for f, n in counts.items()))
+    return folder / "model.onnx"
+
+
+def _readable(photos: Sequence[Photo], say: Callable[[str], None]) -> dict[Photo, str]:
+    """The photos that decode, each with its file's SHA-256."""
+
+    def digest(photo: Photo) -> str | None:
+        try:
+            decode(photo.path, 32)
+        except PhotoError as error:
+            say(f"Left out {photo.path}: {error}")
+            return None
+        return hashlib.sha256(photo.path.read_bytes()).hexdigest()
+
+    pairs = zip(photos, map_in_order(digest, photos), strict=True)
+    return {photo: digest for photo, digest in pairs if digest}
+
+
+def _classes(train: Sequence[Photo], val: Sequence[Photo]) -> tuple[Label, ...]:
+    classes = tuple(sorted({photo.label for photo in train}, key=lambda label: label.name))
+    for name, photos in (("training", train), ("validation", val)):
+        findings = {photo.label.finding for photo in photos}
+        if Finding.NO_SIGNS not in findings or findings.isdisjoint(FLAGGED):
+            raise CollectionError(f"the {name} photos must include both healthy and sick animals")
+    if unlearned := {photo.label.name for photo in val if photo.label not in classes}:
+        raise CollectionError(f"no training photos for: {', '.join(sorted(unlearned))}")
+    return classes
+
+
+def _claim(folder: Path, recipe: Recipe, fingerprint: str) -> None:
+    """Record the run's settings, or make sure that they are those of the run being resumed."""
+    path = folder / "run.json"
+    record = {"recipe": dataclasses.asdict(recipe), "training_photos_sha256": fingerprint}
+    text = json.dumps(record, indent=2).encode() + b"\n"
+    taken = any(os.path.lexists(folder / n) for n in ("run.json", "checkpoint.pt", "model.onnx"))
+    if taken and head(path) != text:
+        raise TrainingError(
+            f"{folder} holds a run with other settings or photos, and was left alone: "
+            "choose another --output"
+        )
+    with replacing(path) as file:
+        file.write(text)
+
+
+def _logits(graph: onnx.ModelProto, photos: Sequence[Photo], size: int) -> NDArray[np.float32]:
+    session = open_session(graph.SerializeToString())
+
+    def run(photo: Photo) -> NDArray[np.float32]:
+        return np.asarray(session.run(["logits"], {"photo": decode(photo.path, size).pixels})[0])
+
+    return np.stack(list(map_in_order(run, photos)))
+
+
+def _findings_given(screener: Screener, photos: Sequence[Photo]) -> dict[str, dict[str, int]]:
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for photo, result in zip(photos, screener.screen_many(p.path for p in photos), strict=True):
+        counts[photo.label.finding.value][result.finding.value] += 1
+    return {truth: dict(given.most_common()) for truth, given in counts.items()}
