@@ -7,13 +7,15 @@ from typing import Annotated
 import typer
 
 from herdlens._version import __version__
-from herdlens.cli import screen, train
+from herdlens.cli import dataset, evaluate, screen, train
 from herdlens.cli.terminal import EXIT_FAILED, say
 from herdlens.errors import HerdlensError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(screen.screen)
+app.add_typer(dataset.app, name="dataset")
 app.command()(train.train)
+app.command()(evaluate.evaluate)
 
 
 def _show_version(asked: bool) -> None:

@@ -59,9 +59,9 @@ def screen(
     rows_to_stdout = form if output is None else None
 
     with start(job, Screener(model)) as run:
-        with progress("Screening") as show:
+        with progress() as show:
             for done, _ in enumerate(run.screen(), 1):
-                show(done, run.total)
+                show("Screening", done, run.total)
         if run.resumed:
             say(f"Resumed an interrupted run: {counted(run.resumed, 'photo')} already screened.")
         summary = run.finish()

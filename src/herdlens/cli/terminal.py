@@ -2,10 +2,12 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from rich import box
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from herdlens.errors import HerdlensError
@@ -30,16 +32,26 @@ def say(text: str, style: str = "") -> None:
     err.print(plain(text, style), soft_wrap=True)
 
 
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """A table on standard output, with names on the left and figures on the right."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for place, name in enumerate(header):
+        table.add_column(plain(name), justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    out.print(table)
+
+
 @contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Show work done of a total: a bar on a terminal, and a line now and then in a log."""
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """Show a stage's work done of its total: a bar on a terminal, or now and then a log line."""
     if not err.is_terminal:
         logged_at = time.monotonic()
 
-        def log(done: int, total: int) -> None:
+        def log(stage: str, done: int, total: int) -> None:
             nonlocal logged_at
             if time.monotonic() - logged_at >= _SECONDS_BETWEEN_LOG_LINES:
-                say(f"{label}: {done:,} of {total:,}")
+                say(f"{stage}: {done:,} of {total:,}")
                 logged_at = time.monotonic()
 
         yield log
@@ -48,8 +60,14 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=err, transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        task = bar.add_task("", total=None)
+
+        def show(stage: str, done: int, total: int) -> None:
+            if stage != bar.tasks[0].description or done < bar.tasks[0].completed:
+                bar.reset(task, description=stage, total=total, completed=done)
+            bar.update(task, completed=done)
+
+        yield show
 
 
 @contextmanager

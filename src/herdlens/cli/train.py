@@ -6,18 +6,20 @@ from typing import Annotated
 
 import typer
 
+from herdlens.cli.collection import Labels, Source, open_collection
 from herdlens.cli.terminal import needs_extra, progress, say
 from herdlens.training.recipes import RECIPES, recipe_named
 
 
 def train(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Labelled photos.")],
+    source: Source,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The run's folder. It gets model.onnx.")
     ],
     recipe: Annotated[str, typer.Option(help=f"One of: {', '.join(RECIPES)}.")] = "dinov2",
     epochs: Annotated[int | None, typer.Option(help="Override the recipe's epochs.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Override the recipe's seed.")] = None,
+    label: Labels = None,
 ) -> None:
     """Train, calibrate and export a model. The same command again resumes a stopped run."""
     settings = recipe_named(recipe)
@@ -26,9 +28,9 @@ def train(
     if seed is not None:
         settings = dataclasses.replace(settings, seed=seed)
     with needs_extra("train"):
-        from herdlens.dataset.collection import read_collection
         from herdlens.training.run import train_model
 
-    with progress("Training") as show:
-        model = train_model(read_collection(folder), settings, output, on_step=show, say=say)
+    photos = open_collection(source, label).photos
+    with progress() as show:
+        model = train_model(photos, settings, output, on_progress=show, say=say)
     say(f"Model: {model}")

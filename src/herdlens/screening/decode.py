@@ -28,6 +28,8 @@ class Decoded:
     pixels: Pixels
     #: Width and height of the upright photo at full size.
     size: tuple[int, int]
+    #: Such as JPEG or HEIC, if the photo came from a file.
+    format: str | None
     capture: Capture
     #: A small copy in the photo's own proportions, with no metadata, if one was asked for.
     preview: Image.Image | None = None
@@ -89,7 +91,8 @@ def _prepare(loaded: formats.Loaded, size: int, preview: int | None) -> Decoded:
         small.info = {}
     short, long = sorted(loaded.size)
     upright = (long, short) if image.width >= image.height else (short, long)
-    return Decoded(np.asarray(to_srgb(stretch(image, size))), upright, capture, small)
+    pixels = np.asarray(to_srgb(stretch(image, size)))
+    return Decoded(pixels, upright, loaded.format, capture, small)
 
 
 def _opaque_8_bit(image: Image.Image) -> Image.Image:

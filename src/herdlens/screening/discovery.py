@@ -23,6 +23,8 @@ class Search:
     ignored: frozenset[str] = frozenset()
     #: How many files were skipped, by extension.
     skipped: Counter[str] = field(default_factory=Counter)
+    #: Extensions to give out along with the photos.
+    also: frozenset[str] = frozenset()
 
     def photos(self, paths: Iterable[str]) -> Iterator[str]:
         """Photos among `paths` and below them.
@@ -35,7 +37,7 @@ class Search:
                 yield from self._below(path, ())
             elif os.path.basename(path).startswith("._"):
                 continue
-            elif not os.path.exists(path) or self._is_photo(path):
+            elif not os.path.exists(path) or self._is_wanted(path):
                 yield path
 
     def notes(self) -> list[str]:
@@ -54,7 +56,7 @@ class Search:
 
     def _below(self, folder: str, above: tuple[str, ...]) -> Iterator[str]:
         real = os.path.realpath(folder)
-        if real in above:  # A link back up the tree.
+        if any(Path(parent).is_relative_to(real) for parent in above):  # A link back up the tree.
             return
         try:
             names = sorted(os.listdir(folder))
@@ -67,14 +69,16 @@ class Search:
             path = name if folder == os.curdir else os.path.join(folder, name)
             if os.path.isdir(path):
                 yield from self._below(path, (*above, real))
-            elif self._is_photo(path):
+            elif self._is_wanted(path):
                 yield path
 
-    def _is_photo(self, path: str) -> bool:
+    def _is_wanted(self, path: str) -> bool:
         if path.endswith(HEATMAP_SUFFIX) and is_ours(Path(path)):
             return False
         extension = os.path.splitext(path)[1].lower()
-        if extension in formats.EXTENSIONS or (not extension and formats.is_photo(Path(path))):
+        if extension in formats.EXTENSIONS or extension in self.also:
+            return True
+        if not extension and formats.is_photo(Path(path)):
             return True
         if os.path.abspath(path) not in self.ignored:
             self.skipped[extension] += 1

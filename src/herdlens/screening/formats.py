@@ -1,4 +1,4 @@
-"""Image files to whole pixels, or a `PhotoError`. No global setting of Pillow is read or changed."""
+"""Image files to whole pixels, or a `PhotoError`. No global setting of Pillow is changed."""
 
 import importlib
 import io
@@ -51,6 +51,7 @@ class Loaded:
     image: Image.Image
     #: The photo's full size. `image` is smaller if a JPEG was decoded at a reduced scale.
     size: tuple[int, int]
+    format: str | None = None
 
 
 class _Stream(io.BytesIO):
@@ -99,9 +100,11 @@ def load(source: Path | bytes, min_side: int) -> Iterator[Loaded]:
                 else:
                     scan_start = stream.tell()
                     _decode(image, stream, min_side)
-                    if name == "JPEG" and _ends_in_grey(image):
+                    if name == "JPEG" and image.info.get("progressive"):
+                        _check_last_scan_is_there(data, scan_start)
+                    elif name == "JPEG" and _ends_in_grey(image):
                         _check_scan_is_whole(data, scan_start)
-            yield Loaded(image, size)
+            yield Loaded(image, size, name)
 
 
 def is_photo(path: Path) -> bool:
@@ -157,6 +160,16 @@ def _decode(image: Image.Image, stream: _Stream, min_side: int) -> None:
     stream.must_last = True
     image.load()
     stream.must_last = False
+
+
+def _check_last_scan_is_there(data: bytes, scan_start: int) -> None:
+    """libjpeg shows a progressive JPEG that stops early, without the detail of its later scans."""
+    # The header of a scan of one component that gives the last bit of the last coefficient.
+    final = re.compile(rb"\xff\xda\x00\x08\x01(.)..\x3f[\x00\x10]", re.DOTALL)
+    first_header = data.rfind(b"\xff\xda", 0, scan_start)
+    brightness = data[first_header + 5 : first_header + 6]
+    if brightness not in final.findall(data, scan_start, data.find(_JPEG_END, scan_start)):
+        raise PhotoError("the file is truncated")
 
 
 def _ends_in_grey(image: Image.Image) -> bool:

@@ -63,6 +63,8 @@ class Metadata:
     classes: tuple[Label, ...]
     thresholds: Thresholds
     card: Card
+    #: Perceptual hashes of the photos used to train and calibrate, in base64.
+    seen_photos: str
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -106,6 +108,7 @@ class Metadata:
             thresholds=Thresholds(
                 **{name: float(record["thresholds"][name]) for name in asdict(Thresholds())}
             ),
+            seen_photos=str(record["seen_photos"]),
             card=Card(
                 description=str(card["description"]),
                 training_photos={name: int(n) for name, n in card["training_photos"].items()},

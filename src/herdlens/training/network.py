@@ -2,6 +2,7 @@
 
 import timm
 import torch
+from timm.data.config import resolve_model_data_config
 from torch import Tensor, nn
 
 from herdlens.errors import TrainingError
@@ -30,7 +31,7 @@ class Network(nn.Module):
         assert isinstance(backbone, timm.models.VisionTransformer)
         self.recipe = recipe
         self.backbone = backbone
-        settings = timm.data.resolve_model_data_config(backbone)
+        settings = resolve_model_data_config(backbone)
         for name in ("mean", "std"):
             self.register_buffer(name, 255 * torch.tensor(settings[name]), persistent=False)
         self.photo_head = nn.Linear(2 * backbone.num_features, classes)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from herdlens.screening.findings import DISEASES, FINDINGS, FLAGGED, FLAWS, SCORED, Finding, Flaw
 from herdlens.screening.metadata import Label, Thresholds
 
-_QUALITY_SIZE = 112  # Quality is measured at one scale, whatever the network's input size.
+_QUALITY_SIZE = 112  # Quality is measured near this scale, whatever the network's input size.
 _MARGIN = 8  # Frames and captions at the edges would pass for sharp detail.
 
 
@@ -83,7 +83,9 @@ def membership(classes: Sequence[Label]) -> Tensor:
 def measure_quality(photo: Tensor) -> Tensor:
     """Highlights, shadows, contrast, sharpness and noise of (H, W, 3) bytes."""
     grey = (photo.float() * torch.tensor([0.299, 0.587, 0.114])).sum(2)
-    grey = nn.functional.interpolate(grey[None, None], _QUALITY_SIZE, mode="bilinear")[0, 0]
+    grey = nn.functional.avg_pool2d(grey[None, None], max(1, round(len(grey) / _QUALITY_SIZE)))[
+        0, 0
+    ]
     grey = grey[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
     levels = grey.flatten()
     tenth = levels.numel() // 10

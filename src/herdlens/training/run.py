@@ -15,12 +15,18 @@ import torch
 from numpy.typing import NDArray
 
 from herdlens.dataset.collection import Photo
-from herdlens.errors import CollectionError, PhotoError, TrainingError
+from herdlens.dataset.grouping import examine
+from herdlens.dataset.hashes import pack
+from herdlens.dataset.labels import LABELS_FILE
+from herdlens.dataset.splitting import without_leaks
+from herdlens.dataset.survey import OnProgress, no_progress
+from herdlens.dataset.writing import list_photos
+from herdlens.errors import CollectionError, TrainingError
 from herdlens.screening.decode import decode
 from herdlens.screening.files import check_folder, head, replacing
 from herdlens.screening.findings import FLAGGED, Finding
 from herdlens.screening.metadata import Card, Label, Metadata
-from herdlens.screening.model import open_session
+from herdlens.screening.model import Model, open_session
 from herdlens.screening.parallel import map_in_order
 from herdlens.screening.screener import Screener
 from herdlens.training.batches import Batches
@@ -36,22 +42,37 @@ def train_model(
     recipe: Recipe,
     folder: Path,
     *,
-    on_step: Callable[[int, int], None] = lambda done, total: None,
+    on_progress: OnProgress = no_progress,
     say: Callable[[str], None] = lambda message: None,
 ) -> Path:
-    """Train on the `train` photos, calibrate on `val`, and return the model file's path."""
+    """Train on the `train` photos, calibrate on `val`, and return the model file's path.
+
+    `test` photos are read only so that their copies can be kept out of the other two.
+    """
     check_folder(folder)
-    digests = _readable([photo for photo in photos if photo.split in ("train", "val")], say)
-    train, val = ([p for p in digests if p.split == split] for split in ("train", "val"))
+    _claim(folder, recipe)
+    _classes(photos, photos)  # Fail now, not after minutes of looking for copies.
+    examined = examine(photos, Model(), on_progress)
+    facts = {photos[index].path: item for index, item in examined.readable().items()}
+    photos, notes = without_leaks(examined, recipe.seed)
+    for note in (*examined.left_out(), *notes):
+        say(note)
+    train, val = ([p for p in photos if p.split == split] for split in ("train", "val"))
     classes = _classes(train, val)
-    content = "".join(photo.label.name + digests[photo] for photo in train)
     torch.manual_seed(recipe.seed)
     network = Network(recipe, len(classes))
+    content = "".join(photo.label.name + facts[photo.path].sha256 for photo in train)
     _claim(folder, recipe, hashlib.sha256(content.encode()).hexdigest())
+    list_photos(photos, folder / "split.csv")
 
     say(f"Training {recipe.name} on {len(train):,} photos of {len(classes)} classes.")
     batches = Batches(train, classes, recipe)
-    fit(network, batches, folder / "checkpoint.pt", lambda done: on_step(done, len(batches)))
+    fit(
+        network,
+        batches,
+        folder / "checkpoint.pt",
+        lambda done: on_progress("Training", done, len(batches)),
+    )
 
     say(f"Quantising, and calibrating on {len(val):,} photos.")
     graph = network_graph(network, recipe.input_size)
@@ -69,6 +90,7 @@ def train_model(
         classes=classes,
         thresholds=thresholds,
         card=card,
+        seen_photos=pack(facts[photo.path].perceptual_hash for photo in (*train, *val)),
     )
     with tempfile.TemporaryDirectory() as scratch:
         # The card's figures come from the finished graph, through the code that screens.
@@ -79,21 +101,6 @@ def train_model(
     for truth, counts in validation.items():
         say(f"  {truth} photos came out: " + ", ".join(f"{n} {f}" for f, n in counts.items()))
     return folder / "model.onnx"
-
-
-def _readable(photos: Sequence[Photo], say: Callable[[str], None]) -> dict[Photo, str]:
-    """The photos that decode, each with its file's SHA-256."""
-
-    def digest(photo: Photo) -> str | None:
-        try:
-            decode(photo.path, 32)
-        except PhotoError as error:
-            say(f"Left out {photo.path}: {error}")
-            return None
-        return hashlib.sha256(photo.path.read_bytes()).hexdigest()
-
-    pairs = zip(photos, map_in_order(digest, photos), strict=True)
-    return {photo: digest for photo, digest in pairs if digest}
 
 
 def _classes(train: Sequence[Photo], val: Sequence[Photo]) -> tuple[Label, ...]:
@@ -107,19 +114,21 @@ def _classes(train: Sequence[Photo], val: Sequence[Photo]) -> tuple[Label, ...]:
     return classes
 
 
-def _claim(folder: Path, recipe: Recipe, fingerprint: str) -> None:
-    """Record the run's settings, or make sure that they are those of the run being resumed."""
+def _claim(folder: Path, recipe: Recipe, fingerprint: str | None = None) -> None:
+    """Make sure that the folder is free or holds this very run. With a fingerprint, record it."""
     path = folder / "run.json"
     record = {"recipe": dataclasses.asdict(recipe), "training_photos_sha256": fingerprint}
     text = json.dumps(record, indent=2).encode() + b"\n"
-    taken = any(os.path.lexists(folder / n) for n in ("run.json", "checkpoint.pt", "model.onnx"))
-    if taken and head(path) != text:
+    known = text if fingerprint else text.rpartition(b"null")[0]
+    names = ("run.json", "split.csv", LABELS_FILE, "checkpoint.pt", "model.onnx")
+    if any(os.path.lexists(folder / name) for name in names) and not head(path).startswith(known):
         raise TrainingError(
             f"{folder} holds a run with other settings or photos, and was left alone: "
             "choose another --output"
         )
-    with replacing(path) as file:
-        file.write(text)
+    if fingerprint:
+        with replacing(path) as file:
+            file.write(text)
 
 
 def _logits(graph: onnx.ModelProto, photos: Sequence[Photo], size: int) -> NDArray[np.float32]:

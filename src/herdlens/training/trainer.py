@@ -92,5 +92,5 @@ def _schedule(step: int, steps: int, warmup: float) -> float:
 def _has_native_bf16(device: torch.device) -> bool:
     """Emulated bf16 is many times slower than fp32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

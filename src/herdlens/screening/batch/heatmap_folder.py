@@ -35,7 +35,7 @@ class HeatmapFolder:
         return is_ours(self.path_for(photo))
 
     def update(self, photo: str, heatmap: Image.Image | None) -> bool:
-        """Write a heatmap, or remove an outdated one. False if someone else's file is in the way."""
+        """Write a heatmap, or remove an outdated one. False if another file is in the way."""
         path = self.path_for(photo)
         if os.path.lexists(path) and not is_ours(path):
             return False

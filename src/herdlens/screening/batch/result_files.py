@@ -2,9 +2,10 @@
 
 import codecs
 import csv
+import itertools
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,6 +15,7 @@ from herdlens.screening.files import head
 from herdlens.screening.result import COLUMNS, Row
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001  # Full-width too.
+_NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 
 class Format(StrEnum):
@@ -36,16 +38,10 @@ def format_of(path: Path) -> Format:
 
 def write(rows: Iterable[Row], file: BinaryIO, form: Format) -> None:
     """Write rows as UTF-8, one at a time."""
-    # Bytes of a file name that are not UTF-8 come out as \udcXX, which JSON reads back.
-    text = codecs.getwriter("utf-8")(file, "backslashreplace")
     if form == Format.CSV:
-        plain, quoted = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-        plain.writerow(COLUMNS)
-        for row in rows:
-            # Some spreadsheets also split at semicolons and tabs, which would start a new cell.
-            writer = quoted if re.search(r"[;\t]", row["path"]) else plain
-            writer.writerow(spreadsheet_cell(row[c], is_path=c == "path") for c in COLUMNS)
+        write_csv(rows, COLUMNS, file)
         return
+    text = _utf8(file)
     lines = (json.dumps(row, ensure_ascii=False) for row in rows)
     if form == Format.JSONL:
         for line in lines:
@@ -57,9 +53,20 @@ def write(rows: Iterable[Row], file: BinaryIO, form: Format) -> None:
     text.write("\n]\n")
 
 
+def write_csv(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], file: BinaryIO) -> None:
+    """Write CSV in which users' text stays text."""
+    text = _utf8(file)
+    plain, quoted = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    for row in itertools.chain([dict(zip(columns, columns, strict=True))], rows):
+        cells = [spreadsheet_cell(row.get(name), is_path=name == "path") for name in columns]
+        # Some spreadsheets also split at semicolons and tabs, which would start a new cell.
+        splittable = any(isinstance(cell, str) and re.search(r"[;\t]", cell) for cell in cells)
+        (quoted if splittable else plain).writerow(cells)
+
+
 def spreadsheet_cell(value: Any, *, is_path: bool = False) -> Any:
     """A value that no spreadsheet takes for a formula. A path stays one that programs can open."""
-    if isinstance(value, str) and _FORMULA_START.match(value):
+    if isinstance(value, str) and _FORMULA_START.match(value) and not _NUMBER.fullmatch(value):
         return ("./" if is_path else "'") + value
     return value
 
@@ -74,3 +81,8 @@ def is_result_file(path: Path) -> bool:
     except (ValueError, RecursionError):
         return False
     return isinstance(first, dict) and tuple(first) == COLUMNS
+
+
+def _utf8(file: BinaryIO) -> codecs.StreamWriter:
+    # Bytes of a file name that are not UTF-8 come out as \udcXX, which JSON reads back.
+    return codecs.getwriter("utf-8")(file, "backslashreplace")

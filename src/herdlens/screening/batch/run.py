@@ -52,7 +52,7 @@ class Run:
         self._job = job
         self._screener = screener
         self._journal = journal
-        self._heatmaps = job.heatmaps and HeatmapFolder(job.heatmaps, job.paths)
+        self._heatmaps = HeatmapFolder(job.heatmaps, job.paths) if job.heatmaps else None
         self._search = Search(frozenset(os.path.abspath(p) for p in (job.output, job.report) if p))
         self._heatmaps_blocked = 0
         self.total = journal.enter(self._search.photos(job.paths))

@@ -57,10 +57,10 @@ class Summary:
         cattle = self.counts.total() - self.counts[Finding.ERROR] - self.counts[Finding.NOT_CATTLE]
         # The thresholds were set on those same photos, so their plain rate would flatter the model.
         rate = _upper_bound(alarms, tried)
+        expected = f"about {rate * cattle:,.0f}" if rate * cattle >= 1 else "fewer than 1"
         return (
-            f"Expect false alarms: even with no sick animal, up to about {math.ceil(rate * cattle):,} "
-            f"of {counted(cattle, 'cattle photo')} ({rate:.1%}) may be flagged for LSD or FMD, "
-            "and more among close-ups."
+            f"Expect false alarms: even with no sick animal, up to {rate:.0%} of cattle photos "
+            f"({expected} here) may be flagged for LSD or FMD, and more among close-ups."
         )
 
 

@@ -1,0 +1,97 @@
+"""`herdlens evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from herdlens.cli.collection import Labels, Source, open_collection
+from herdlens.cli.terminal import needs_extra, out, plain, progress, say, show_table
+from herdlens.errors import InputError
+from herdlens.screening.discovery import counted
+from herdlens.screening.screener import Screener
+
+if TYPE_CHECKING:
+    from herdlens.evaluation.tables import Table
+
+BUILT_IN = "built-in"
+
+
+def evaluate(
+    source: Source,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help=f"A model file, or {BUILT_IN}. Repeat it to compare."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write every figure to this .json.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML report with plots.")] = None,
+    split: Annotated[
+        str | None, typer.Option(help="train, val, test or all. By default test, if there is one.")
+    ] = None,
+    prevalence: Annotated[
+        float, typer.Option(help="The share of animals that are sick, for predictive values.")
+    ] = 0.05,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Also give results by this metadata. Repeatable."),
+    ] = None,
+    stress_photos: Annotated[
+        int, typer.Option(min=0, help="Photos of each finding to try under blur, mud and so on.")
+    ] = 60,
+    label: Labels = None,
+) -> None:
+    """Measure models on labelled photos, through the same code as `screen`."""
+    with needs_extra("train"):
+        from herdlens.dataset.documents import check_outputs, write_json
+        from herdlens.evaluation import evaluation, tables
+        from herdlens.evaluation.report import write_report
+
+    if not 0 < prevalence < 1:
+        raise InputError(f"--prevalence {prevalence:g} must lie between 0 and 1: 5% is 0.05")
+    check_outputs("evaluation", output, report)
+    screeners = _screeners(model or [BUILT_IN])
+    photos, split = evaluation.held_out(open_collection(source, label).photos, split)
+    say(f"Evaluating on {counted(len(photos), 'photo')} (split: {split}).")
+    settings = evaluation.Settings(prevalence=prevalence, by=by or (), stress_photos=stress_photos)
+    with progress() as show:
+        found, evidence = evaluation.evaluate(photos, screeners, settings, show)
+    if output is not None:
+        write_json(output, "evaluation", found)
+    if report is not None:
+        write_report(report, found, evidence)
+
+    for note in found.notes:
+        out.print(plain(note, "yellow"))
+    for table in tables.summary_tables(found):
+        _show(table, details=True)
+    if len(found.models) == 1 and (scores := found.models[0].scores):
+        _show(tables.screening_table(scores, prevalence), details=False)
+        for table in tables.breakdown_tables(found.models[0]):
+            _show(table, details=False)
+    if not (output or report):
+        say("For every metric with its interval, add --report report.html or --output scores.json")
+
+
+def _screeners(paths: list[str]) -> dict[str, Screener]:
+    """Each model under the shortest end of its path that tells it from the others."""
+    parts = [Path(path).parts for path in dict.fromkeys(map(Path, paths))]
+    depth = 1
+    while len({each[-depth:] for each in parts}) < len(parts):
+        depth += 1
+    return {
+        Path(*each[-depth:]).as_posix(): Screener(None if each == (BUILT_IN,) else Path(*each))
+        for each in parts
+    }
+
+
+def _show(table: "Table", *, details: bool) -> None:
+    out.print(plain(f"\n{table.title}", "bold"))
+    if table.note:
+        out.print(table.note)
+    rows = [
+        (name, *(f"{cell.detail}  {cell.text:>6}" if details else cell.text for cell in cells))
+        for name, cells in table.rows.items()
+    ]
+    show_table(["", *table.columns], rows)

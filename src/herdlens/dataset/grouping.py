@@ -1,0 +1,59 @@
+"""Photos that are not independent of each other: copies, and those of one animal or farm."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from herdlens.dataset.collection import Photo
+from herdlens.dataset.copies import find_copies
+from herdlens.dataset.fields import GROUPING, identity
+from herdlens.dataset.survey import Facts, OnProgress, no_progress, survey
+from herdlens.errors import PhotoError
+from herdlens.screening.model import Model
+
+
+@dataclass(frozen=True)
+class Examined:
+    """A collection's photos, each with its facts and its group."""
+
+    photos: Sequence[Photo]
+    facts: Sequence[Facts | PhotoError]
+    #: Lists of indices into `photos`, one for each set of copies.
+    copies: list[list[int]]
+    #: For each photo, the index of the first one that it is related to.
+    groups: list[int]
+
+    def readable(self) -> dict[int, Facts]:
+        """The facts of the photos that could be read, by index."""
+        return {index: item for index, item in enumerate(self.facts) if isinstance(item, Facts)}
+
+    def left_out(self) -> list[str]:
+        """A line for each photo that could not be read."""
+        pairs = zip(self.photos, self.facts, strict=True)
+        return [f"Left out {p.path}: {item}" for p, item in pairs if isinstance(item, PhotoError)]
+
+
+def examine(
+    photos: Sequence[Photo], model: Model, on_progress: OnProgress = no_progress
+) -> Examined:
+    """Read every photo once, and find which belong together."""
+    paths = [photo.path for photo in photos]
+    facts = survey(paths, model, on_progress)
+    copies = find_copies(paths, facts, on_progress)
+    return Examined(photos, facts, copies, related(photos, copies))
+
+
+def related(photos: Sequence[Photo], copies: Iterable[Sequence[int]]) -> list[int]:
+    """For each photo, the first index among those linked to it by copies or shared ids."""
+    groups = DisjointSet(range(len(photos)))
+    for first, *rest in copies:
+        for index in rest:
+            groups.merge(first, index)
+    by_id: dict[tuple[str, str], int] = {}
+    for index, photo in enumerate(photos):
+        for column in GROUPING:
+            if value := identity(photo.metadata.get(column, "")):
+                groups.merge(index, by_id.setdefault((column, value), index))
+    firsts: dict[int, int] = {}
+    return [firsts.setdefault(groups[index], index) for index in range(len(photos))]

@@ -1,0 +1,69 @@
+"""How well a file's size, shape and format give its label away, with no look at the picture."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import balanced_accuracy_score
+
+from herdlens.dataset.splitting import assign
+from herdlens.dataset.survey import Facts
+
+_FOLDS = 5
+_MAX_PER_CLASS = 1000  # More photos would not change the verdict.
+_ALARMING = 0.25  # Of the way from chance to a perfect score.
+
+
+@dataclass(frozen=True)
+class Shortcuts:
+    """Balanced accuracy of a forest that sees only file properties, cross-validated by group."""
+
+    chance: float
+    file_size: float
+    shape: float
+    format: float
+    together: float
+    #: Whether a model could score well on this collection for the wrong reason.
+    suspicious: bool
+
+
+def measure_shortcuts(
+    facts: Sequence[Facts], classes: Sequence[str], groups: Sequence[int]
+) -> Shortcuts | None:
+    """`None` unless two classes each have enough unrelated photos to cross-validate."""
+    unrelated = Counter(name for name, _ in set(zip(classes, groups, strict=True)))
+    usable = sorted(name for name, count in unrelated.items() if count >= _FOLDS)
+    if len(usable) < 2:
+        return None
+    rng = np.random.default_rng(0)
+    names = np.array(classes)
+    chosen = np.concatenate(
+        [rng.permutation(np.flatnonzero(names == name))[:_MAX_PER_CLASS] for name in usable]
+    )
+    truth, files = names[chosen], [facts[index] for index in chosen]
+    folds = np.array(assign(truth.tolist(), [groups[index] for index in chosen], [1] * _FOLDS, 0))
+    formats = sorted({file.format for file in files})
+    clues = {
+        "file_size": np.array([[file.file_bytes] for file in files]),
+        "shape": np.array([[*file.size, file.size[0] / file.size[1]] for file in files]),
+        "format": np.array([[file.format == name for name in formats] for file in files]),
+    }
+    clues["together"] = np.hstack(list(clues.values()))
+
+    scores = {}
+    for name, columns in clues.items():
+        guesses = np.empty_like(truth)
+        for held_out in (folds == fold for fold in np.unique(folds)):
+            forest = RandomForestClassifier(
+                30, min_samples_leaf=3, class_weight="balanced", random_state=0
+            )
+            forest.fit(columns[~held_out], truth[~held_out])
+            guesses[held_out] = forest.predict(columns[held_out])
+        scores[name] = round(float(balanced_accuracy_score(truth, guesses)), 4)
+    chance = 1 / len(usable)
+    # In a small collection, luck alone lifts the best of four scores well above chance.
+    luck = 2.5 * chance * np.sqrt(sum(chance * (1 - chance) / unrelated[name] for name in usable))
+    suspicious = max(scores.values()) > chance + max(_ALARMING * (1 - chance), luck)
+    return Shortcuts(round(chance, 4), **scores, suspicious=bool(suspicious))

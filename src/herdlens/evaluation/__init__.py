@@ -1,0 +1,1 @@
+"""From predictions on labelled photos to metrics, comparisons and a report."""

@@ -1,0 +1,60 @@
+"""Getting a model's answers for labelled photos, through the code that screens."""
+
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from herdlens.dataset.collection import Photo
+from herdlens.dataset.survey import Facts
+from herdlens.errors import PhotoError
+from herdlens.evaluation import conditions
+from herdlens.evaluation.outcomes import Outcomes, task
+from herdlens.screening.decode import Source, thumbnail
+from herdlens.screening.findings import FINDINGS, SCORED, Finding
+from herdlens.screening.model import Prediction
+from herdlens.screening.parallel import map_in_order
+from herdlens.screening.screener import Screener
+
+
+def screen_photos(
+    screener: Screener, photos: Iterable[Photo], condition: str | None = None
+) -> Iterable[Prediction | None]:
+    """Each photo's prediction, as it is or under a condition. `None` if it cannot be read."""
+
+    def spoiled(photo: Photo, spoil: conditions.Condition) -> Source:
+        try:
+            picture = thumbnail(photo.path, conditions.SIZE)
+        except PhotoError:
+            return photo.path  # Screening it gives the same error.
+        # Seeded by the pixels, so a photo meets the same mud whatever its name or its neighbours.
+        return spoil(picture, np.random.default_rng(zlib.crc32(picture.tobytes())))
+
+    def screen(photo: Photo) -> Prediction | None:
+        source = spoiled(photo, conditions.CONDITIONS[condition]) if condition else photo.path
+        return screener.screen(source).prediction
+
+    return map_in_order(screen, photos)
+
+
+def outcomes_of(
+    results: Iterable[Prediction | Facts | None],
+    photos: Sequence[Photo],
+    groups: Sequence[int],
+    screener: Screener,
+    on_photo: Callable[[int], None] = lambda done: None,
+) -> Outcomes:
+    """Set results beside their photos' labels, keeping only the numbers."""
+    findings, classes, given = [], [], []
+    for raw in results:
+        findings.append([p or 0.0 for p in raw.probabilities.values()] if raw else [])
+        classes.append(list(raw.class_probabilities.values()) if raw else [])
+        given.append(FINDINGS.index(raw.finding if raw else Finding.ERROR))
+        on_photo(len(given))
+    known = screener.model.metadata.classes
+    labels = [photo.label for photo in photos]
+    by_class = None
+    if set(labels) <= set(known):
+        by_class = task([c.name for c in known], [label.name for label in labels], classes)
+    by_finding = task(SCORED, [label.finding for label in labels], findings)
+    return Outcomes(by_finding, by_class, np.array(given, np.int64), np.array(groups, np.int64))

@@ -1,0 +1,65 @@
+"""Field conditions, simulated. Each scales with the picture, so its size does not matter."""
+
+import io
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
+
+Condition = Callable[[Image.Image, np.random.Generator], Image.Image]
+
+#: Conditions are applied to a copy with at most this long side.
+SIZE = 640
+
+
+def _blur(photo: Image.Image, rng: np.random.Generator) -> Image.Image:
+    return photo.filter(ImageFilter.GaussianBlur(max(photo.size) / 100))
+
+
+def _low_light(photo: Image.Image, rng: np.random.Generator) -> Image.Image:
+    levels = 0.25 * np.asarray(photo) + rng.normal(0, 3, (photo.height, photo.width, 3))
+    return Image.fromarray(levels.round().clip(0, 255).astype(np.uint8))
+
+
+def _low_resolution(photo: Image.Image, rng: np.random.Generator) -> Image.Image:
+    # Enlarged again, as a digital zoom does, so that the size in the header gives nothing away.
+    return _within(photo, 80).resize(photo.size, Image.Resampling.BICUBIC)
+
+
+def _jpeg_damage(photo: Image.Image, rng: np.random.Generator) -> Image.Image:
+    saved = io.BytesIO()
+    _within(photo, 320).save(saved, "JPEG", quality=10)
+    return Image.open(saved).resize(photo.size, Image.Resampling.BICUBIC)
+
+
+def _rotation(photo: Image.Image, rng: np.random.Generator) -> Image.Image:
+    degrees = float(rng.choice([-1, 1]) * rng.uniform(20, 90))
+    return photo.rotate(degrees, Image.Resampling.BICUBIC, fillcolor=(124, 116, 104))
+
+
+def _mud(photo: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """Brown splashes over about a fifth of the picture."""
+    mask = Image.new("L", photo.size)
+    pen, unit = ImageDraw.Draw(mask), (photo.width * photo.height) ** 0.5
+    for centre in rng.uniform(0.15, 0.85, (9, 2)) * photo.size:
+        for x, y in centre + rng.normal(0, 0.04 * unit, (12, 2)):
+            pen.circle((x, y), rng.uniform(0.01, 0.05) * unit, fill=240)
+    shades = rng.normal(1, 0.15, (48, 48, 1)) * (92, 70, 48)
+    mud = Image.fromarray(shades.clip(0, 255).astype(np.uint8)).resize(photo.size)
+    return Image.composite(mud, photo, mask.filter(ImageFilter.GaussianBlur(unit / 200)))
+
+
+def _within(photo: Image.Image, long_side: int) -> Image.Image:
+    smaller = photo.copy()
+    smaller.thumbnail((long_side, long_side))
+    return smaller
+
+
+CONDITIONS: dict[str, Condition] = {
+    "blur": _blur,
+    "low light": _low_light,
+    "low resolution": _low_resolution,
+    "JPEG damage": _jpeg_damage,
+    "rotation": _rotation,
+    "mud": _mud,
+}

@@ -1,0 +1,252 @@
+"""Evaluating one or more models on a collection."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from herdlens.dataset.collection import Photo
+from herdlens.dataset.fields import SPLITS, field_named
+from herdlens.dataset.grouping import Examined, examine
+from herdlens.dataset.hashes import SeenPhotos
+from herdlens.dataset.survey import Facts, OnProgress, no_progress
+from herdlens.errors import CollectionError
+from herdlens.evaluation.answers import outcomes_of, screen_photos
+from herdlens.evaluation.comparison import Comparison, compare
+from herdlens.evaluation.conditions import CONDITIONS
+from herdlens.evaluation.intervals import Rate
+from herdlens.evaluation.metrics import Ints, Mask
+from herdlens.evaluation.outcomes import Outcomes
+from herdlens.evaluation.scores import Scores, headline, score
+from herdlens.screening.discovery import counted
+from herdlens.screening.findings import FINDINGS, SCORED
+from herdlens.screening.model import Model
+from herdlens.screening.screener import Screener
+
+_MAX_VALUES = 40  # A column's rarer values are pooled.
+_USUAL_COLUMNS = ("source", "breed", "vet_confirmed", "lesion_morphology")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What to measure."""
+
+    #: The share of animals that have a given disease, for predictive values.
+    prevalence: float = 0.05
+    #: Metadata columns to break results down by, beyond the usual ones.
+    by: Sequence[str] = ()
+    #: How many photos of each finding are also screened under field conditions.
+    stress_photos: int = 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelResult:
+    """One model's figures. All but `seen` are for photos that are new to every model."""
+
+    name: str
+    model: str
+    scores: Scores | None
+    #: For the photos that this model, or one that it is compared with, learned from.
+    seen: Scores | None
+    #: How many of those this model itself learned from.
+    trained_on: int
+    #: Headline rates by column, then by value.
+    by: dict[str, dict[str, dict[str, Rate]]]
+    #: Headline rates on a sample of the photos, as they are and under each condition.
+    conditions: dict[str, dict[str, Rate]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """An evaluation, as its JSON file holds it."""
+
+    prevalence: float
+    notes: list[str]
+    models: list[ModelResult]
+    comparisons: list[Comparison]
+    photos: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a report draws its plots and pictures from."""
+
+    #: The photos that are new to every model or, failing any, all of them.
+    photos: list[Photo]
+    outcomes: dict[str, Outcomes]
+    screeners: dict[str, Screener]
+
+
+def held_out(photos: Sequence[Photo], split: str | None) -> tuple[list[Photo], str]:
+    """The photos of a split, and its name. By default `test`, failing that `val`, or else all."""
+    present = [name for name in SPLITS if any(photo.split == name for photo in photos)]
+    split = split or next((name for name in ("test", "val") if name in present), "all")
+    if split not in (*present, "all"):
+        raise CollectionError(
+            f"there is no {split!r} split; choose from {', '.join([*present, 'all'])}"
+        )
+    return [photo for photo in photos if split in ("all", photo.split)], split
+
+
+def evaluate(
+    photos: Sequence[Photo],
+    screeners: dict[str, Screener],
+    settings: Settings,
+    on_progress: OnProgress = no_progress,
+) -> tuple[Evaluation, Evidence]:
+    """Screen every photo with every model, and score the answers."""
+    columns = _columns(photos, settings.by)
+    memories = {name: SeenPhotos(s.model.metadata.seen_photos) for name, s in screeners.items()}
+    # The built-in model finds the copies, so that groups do not depend on the model under test.
+    built_in = Model()
+    examined = examine(photos, built_in, on_progress)
+    if not examined.readable():
+        raise CollectionError(f"none of the photos could be read. {examined.left_out()[0]}")
+    seen = {name: _seen(examined, memory) for name, memory in memories.items()}
+    new = ~np.any(list(seen.values()), axis=0)
+    new_photos = [photo for photo, is_new in zip(photos, new, strict=True) if is_new]
+
+    results, outcomes = [], {}
+    for name, screener in screeners.items():
+        if screener.model.id == built_in.id:  # It has just judged every photo.
+            judged = map(examined.readable().get, range(len(photos)))
+            answers = outcomes_of(judged, photos, examined.groups, screener)
+        else:
+            answers = _screen(screener, photos, examined.groups, None, on_progress)
+        outcomes[name] = answers
+        results.append(
+            ModelResult(
+                name=name,
+                model=screener.model.id,
+                scores=score(answers[new], settings.prevalence) if new.any() else None,
+                seen=None if new.all() else score(answers[~new], settings.prevalence),
+                trained_on=int(seen[name].sum()),
+                by={c: _by_value(answers[new], new_photos, c) for c in columns if new.any()},
+                conditions=_stressed(screener, answers[new], new_photos, settings, on_progress),
+            )
+        )
+    fair = {name: answers[new] for name, answers in outcomes.items()}
+    evaluation = Evaluation(
+        prevalence=settings.prevalence,
+        notes=_notes(examined, new, screeners),
+        models=results,
+        comparisons=compare(fair) if new.any() else [],
+        photos=_records(examined, seen, outcomes, screeners),
+    )
+    shown = (new_photos, fair) if new.any() else (list(photos), outcomes)
+    return evaluation, Evidence(*shown, screeners)
+
+
+def _screen(
+    screener: Screener,
+    photos: Sequence[Photo],
+    groups: Sequence[int],
+    condition: str | None,
+    on_progress: OnProgress,
+) -> Outcomes:
+    stage = f"Screening with {condition or screener.model.id}"
+    results = screen_photos(screener, photos, condition)
+    return outcomes_of(
+        results, photos, groups, screener, lambda n: on_progress(stage, n, len(photos))
+    )
+
+
+def _seen(examined: Examined, memory: SeenPhotos) -> Mask:
+    seen = np.array([isinstance(f, Facts) and f.perceptual_hash in memory for f in examined.facts])
+    for group in examined.copies:  # A crop escapes the hash, but not the photo that it came from.
+        seen[group] = seen[group].any()
+    return seen
+
+
+def _columns(photos: Sequence[Photo], asked: Sequence[str]) -> list[str]:
+    present = sorted({column for photo in photos for column in photo.metadata})
+    for column in asked:
+        if field_named(column) not in present:
+            choices = ", ".join(present) or "none"
+            raise CollectionError(f"no photo has a {column!r} column; there are: {choices}")
+    usual = [column for column in _USUAL_COLUMNS if column in present]
+    return list(dict.fromkeys([*usual, *map(field_named, asked)]))
+
+
+def _by_value(
+    answers: Outcomes, photos: Sequence[Photo], column: str
+) -> dict[str, dict[str, Rate]]:
+    written = [photo.metadata.get(column, "(not given)") for photo in photos]
+    spelling = {value.casefold(): value for value in reversed(written)}
+    values = [spelling[value.casefold()] for value in written]
+    common = {value for value, _ in Counter(values).most_common(_MAX_VALUES)}
+    pooled = np.array([value if value in common else "(others)" for value in values], object)
+    return {value: headline(answers[pooled == value]) for value in sorted(set(pooled))}
+
+
+def _stressed(
+    screener: Screener,
+    answers: Outcomes,
+    photos: Sequence[Photo],
+    settings: Settings,
+    on_progress: OnProgress,
+) -> dict[str, dict[str, Rate]]:
+    rng = np.random.default_rng(0)
+    chosen: Ints = np.concatenate(
+        [
+            rng.permutation(np.flatnonzero(answers.truly(f)))[: settings.stress_photos]
+            for f in SCORED
+        ]
+    )
+    if not len(chosen):
+        return {}
+    sample, groups = [photos[index] for index in chosen], answers.groups[chosen].tolist()
+    return {"as taken": headline(answers[chosen])} | {
+        name: headline(_screen(screener, sample, groups, name, on_progress)) for name in CONDITIONS
+    }
+
+
+def _notes(examined: Examined, new: Mask, screeners: dict[str, Screener]) -> list[str]:
+    notes = []
+    if not new.any():
+        notes.append(
+            "A model has learned from every one of these photos, so no score here is a fair one."
+        )
+    elif not new.all():
+        notes.append(
+            f"Scored apart: {counted(int((~new).sum()), 'photo')} that a model was trained or "
+            "calibrated on."
+        )
+    if unreadable := len(examined.photos) - len(examined.readable()):
+        notes.append(f"Counted as errors: {counted(unreadable, 'file')} that could not be read.")
+    labelled = {photo.label.finding for photo in examined.photos}
+    for name, screener in screeners.items():
+        if lacking := sorted(labelled - set(screener.model.metadata.findings)):
+            notes.append(
+                f"{name} has no class for {', '.join(lacking)}: those photos count as errors."
+            )
+    return notes
+
+
+def _records(
+    examined: Examined,
+    seen: dict[str, Mask],
+    outcomes: dict[str, Outcomes],
+    screeners: dict[str, Screener],
+) -> list[dict[str, Any]]:
+    known = {name: screener.model.metadata.findings for name, screener in screeners.items()}
+
+    def answer(name: str, index: int) -> dict[str, Any]:
+        row = outcomes[name].findings.probabilities[index].round(4).tolist()
+        chances = {f: p for f, p in zip(SCORED, row, strict=True) if any(row) and f in known[name]}
+        finding = FINDINGS[outcomes[name].given[index]]
+        return {"finding": finding, "probabilities": chances, "seen": bool(seen[name][index])}
+
+    return [
+        {
+            "path": photo.name,
+            "label": photo.label.name,
+            "group": examined.groups[index] + 1,
+            "unreadable": None if isinstance(facts, Facts) else str(facts),
+            "metadata": photo.metadata,
+            "answers": {name: answer(name, index) for name in outcomes},
+        }
+        for index, (photo, facts) in enumerate(zip(examined.photos, examined.facts, strict=True))
+    ]

@@ -1,0 +1,72 @@
+"""A model's answers beside the truth, as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from herdlens.evaluation.metrics import Floats, Ints, Mask
+from herdlens.screening.findings import FINDINGS, SCORED, Finding
+
+
+@dataclass(frozen=True)
+class Task:
+    """Choosing one of `names` for each photo, by the largest probability."""
+
+    names: tuple[str, ...]
+    truth: Ints
+    #: (photos, names). All zero for a photo that could not be read.
+    probabilities: Floats
+
+    @property
+    def answered(self) -> Mask:
+        """The photos that could be read."""
+        return np.asarray(self.probabilities.any(1))
+
+    @property
+    def guess(self) -> Ints:
+        """An index into `names`, or one past the end for an unreadable photo, which is wrong."""
+        return np.where(self.answered, self.probabilities.argmax(1), len(self.names))
+
+    @property
+    def correct(self) -> Mask:
+        """The photos whose largest probability is the right one."""
+        return np.asarray(self.guess == self.truth)
+
+    def __getitem__(self, chosen: Mask | Ints) -> Self:
+        return type(self)(self.names, self.truth[chosen], self.probabilities[chosen])
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """What one model made of some photos."""
+
+    findings: Task
+    #: `None` unless the model has every class of the collection.
+    classes: Task | None
+    #: The finding that `screen` gives, abstentions included, as an index into `FINDINGS`.
+    given: Ints
+    groups: Ints
+
+    def truly(self, *findings: Finding) -> Mask:
+        """The photos whose label is one of these findings."""
+        return np.isin(self.findings.truth, [SCORED.index(finding) for finding in findings])
+
+    def called(self, *findings: Finding) -> Mask:
+        """The photos that were given one of these findings."""
+        return np.isin(self.given, [FINDINGS.index(finding) for finding in findings])
+
+    def __len__(self) -> int:
+        return len(self.given)
+
+    def __getitem__(self, chosen: Mask | Ints) -> Self:
+        classes = None if self.classes is None else self.classes[chosen]
+        return type(self)(self.findings[chosen], classes, self.given[chosen], self.groups[chosen])
+
+
+def task(names: Sequence[str], truth: Sequence[str], chances: Sequence[Sequence[float]]) -> Task:
+    """A task from names. An empty row of `chances` stands for an unreadable photo."""
+    rows = [row or [0.0] * len(names) for row in chances]
+    indices = np.array([names.index(name) for name in truth], np.int64)
+    return Task(tuple(map(str, names)), indices, np.array(rows, np.float64).reshape(-1, len(names)))

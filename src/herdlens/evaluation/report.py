@@ -1,0 +1,81 @@
+"""An evaluation as one HTML page."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from herdlens.dataset.collection import Photo
+from herdlens.dataset.documents import caption
+from herdlens.evaluation import plots, tables
+from herdlens.evaluation.evaluation import Evaluation, Evidence, ModelResult
+from herdlens.evaluation.outcomes import Outcomes
+from herdlens.evaluation.scores import CLEARING
+from herdlens.screening.advice import percent
+from herdlens.screening.findings import DISEASES
+from herdlens.screening.pages import inline, write_page
+from herdlens.screening.parallel import map_in_order
+from herdlens.screening.result import Screening
+
+_MISTAKES = 24
+_PICTURE_SIZE = 360
+
+
+@dataclass(frozen=True)
+class _Section:
+    result: ModelResult
+    tables: list[tables.Table]
+    plots: dict[str, str]
+    mistakes: list[tuple[Photo, Screening, str | None]]
+
+
+def write_report(path: Path, evaluation: Evaluation, evidence: Evidence) -> None:
+    """Write the page."""
+    write_page(
+        path,
+        "herdlens.evaluation",
+        "evaluation.html",
+        evaluation=evaluation,
+        summary=list(tables.summary_tables(evaluation)),
+        sections=[_section(model, evaluation.prevalence, evidence) for model in evaluation.models],
+        caption=caption,
+        percent=percent,
+    )
+
+
+def worst_mistakes(outcomes: Outcomes) -> list[int]:
+    """Cleared cases first, then false alarms, then other errors; the most confident first."""
+    task, diseased = outcomes.findings, outcomes.truly(*DISEASES)
+    missed = diseased & outcomes.called(*CLEARING)
+    alarmed = outcomes.truly(*CLEARING) & outcomes.called(*DISEASES)
+    chance_of_truth = task.probabilities[np.arange(len(outcomes)), task.truth]
+    order = np.lexsort((chance_of_truth, ~task.answered, ~alarmed, ~missed))
+    return list(map(int, order[~task.correct[order]][:_MISTAKES]))
+
+
+def _section(result: ModelResult, prevalence: float, evidence: Evidence) -> _Section:
+    outcomes, screener = evidence.outcomes[result.name], evidence.screeners[result.name]
+    scores = result.scores or result.seen
+    assert scores is not None
+
+    def mistake(index: int) -> tuple[Photo, Screening, str | None]:
+        photo = evidence.photos[index]
+        screening = screener.screen(photo.path, heatmap=True)
+        if screening.heatmap is None:
+            return photo, screening, None
+        screening.heatmap.thumbnail((_PICTURE_SIZE, _PICTURE_SIZE))
+        return photo, screening, inline(screening.heatmap)
+
+    matrices = {"Confusion by finding": outcomes.findings, "Confusion by class": outcomes.classes}
+    drawn = {title: plots.confusion_plot(task, title) for title, task in matrices.items() if task}
+    return _Section(
+        result,
+        [
+            tables.answers_table(scores),
+            tables.screening_table(scores, prevalence),
+            *tables.classification_tables(scores),
+            *tables.breakdown_tables(result),
+        ],
+        drawn | plots.curve_plots(outcomes.findings),
+        list(map_in_order(mistake, worst_mistakes(outcomes))),
+    )

@@ -1,0 +1,158 @@
+"""Every figure for one model on one set of photos."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from herdlens.evaluation import metrics
+from herdlens.evaluation.intervals import Estimate, Rate, bootstrap, rate
+from herdlens.evaluation.metrics import Floats, Mask
+from herdlens.evaluation.outcomes import Outcomes, Task
+from herdlens.screening.findings import DISEASES, FINDINGS, FLAGGED, SCORED, Finding
+
+CLEARING = (Finding.NO_SIGNS, Finding.NOT_CATTLE)
+
+
+@dataclass(frozen=True)
+class Classification:
+    """The papers' metrics, with the largest probability as the answer. Nothing abstains."""
+
+    names: tuple[str, ...]
+    errors: int
+    #: Rows are true and columns are guessed. The last column is for unreadable photos.
+    confusion: list[list[int]]
+    overall: dict[str, Estimate]
+    #: For each class that has photos.
+    each: dict[str, dict[str, Estimate]]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Classification metrics, and the answers that users get."""
+
+    photos: int
+    groups: int
+    by_finding: Classification
+    by_class: Classification | None
+    headline: dict[str, Rate]
+    #: Counts by true finding, then by the finding given.
+    answers: dict[str, dict[str, int]]
+    #: For each finding that has photos.
+    screening: dict[str, dict[str, Estimate]]
+
+
+def score(outcomes: Outcomes, prevalence: float) -> Scores:
+    """Score at least one photo."""
+    present = [finding for finding in SCORED if outcomes.truly(finding).any()]
+    return Scores(
+        photos=len(outcomes),
+        groups=len(np.unique(outcomes.groups)),
+        by_finding=classification(outcomes.findings, outcomes.groups),
+        by_class=classification(outcomes.classes, outcomes.groups) if outcomes.classes else None,
+        headline=headline(outcomes),
+        answers={
+            truth: {f: int((outcomes.truly(truth) & outcomes.called(f)).sum()) for f in FINDINGS}
+            for truth in present
+        },
+        screening={finding: _screening(outcomes, finding, prevalence) for finding in present},
+    )
+
+
+def headline(outcomes: Outcomes) -> dict[str, Rate]:
+    """The few rates that say most about a screen. Each counts abstentions in its denominator."""
+    every = np.ones(len(outcomes), bool)
+    diseased, healthy = outcomes.truly(*DISEASES), outcomes.truly(Finding.NO_SIGNS)
+    alarmed = outcomes.called(*DISEASES)
+    shares = {
+        "errors": (~outcomes.findings.correct, every),
+        "diseased_found": (outcomes.given == outcomes.findings.truth, diseased),
+        "diseased_cleared": (outcomes.called(*CLEARING), diseased),
+        "healthy_cleared": (outcomes.called(Finding.NO_SIGNS), healthy),
+        "healthy_alarmed": (alarmed, healthy),
+        "not_cattle_alarmed": (alarmed, outcomes.truly(Finding.NOT_CATTLE)),
+        "no_answer": (~outcomes.called(*SCORED), every),
+    }
+    return {name: rate(hit, among, outcomes.groups) for name, (hit, among) in shares.items()}
+
+
+def classification(task: Task, groups: metrics.Ints) -> Classification:
+    """Both papers' metrics, overall and for each class against the rest."""
+    size, truth, guess = len(task.names), task.truth, task.guess
+    present = np.unique(truth).tolist()
+    correct, answered, confidence = task.correct, task.answered, task.probabilities.max(1)
+    ranks = [np.unique(column, return_inverse=True)[1] for column in task.probabilities.T]
+
+    def statistics(weights: Floats) -> dict[tuple[int | None, str], float]:
+        matrix = metrics.confusion(truth, guess, size, weights)
+        each = metrics.by_class(matrix)
+        each["auc"] = np.array([metrics.auc(truth == c, ranks[c], weights) for c in range(size)])
+        whole = metrics.overall(matrix, each)
+        stated = weights * answered  # An unreadable photo has no probability to calibrate.
+        whole["calibration_error"] = metrics.calibration_error(correct, confidence, stated)
+        figures: dict[tuple[int | None, str], float] = {(None, n): v for n, v in whole.items()}
+        for c in present:
+            figures |= {(c, name): values[c] for name, values in each.items()}
+            chance = task.probabilities[:, c]
+            figures[c, "calibration_error"] = metrics.calibration_error(truth == c, chance, stated)
+        return figures
+
+    estimates = bootstrap(statistics, groups)
+    # Plain shares get the interval that also holds when there are few errors, or none.
+    every = np.ones(len(truth), bool)
+    estimates[None, "accuracy"] = rate(correct, every, groups)
+    for c in present:
+        estimates[c, "accuracy"] = rate((guess == c) == (truth == c), every, groups)
+        estimates[c, "precision"] = rate(truth == c, guess == c, groups)
+        estimates[c, "recall"] = rate(guess == c, truth == c, groups)
+        estimates[c, "specificity"] = rate(guess != c, truth != c, groups)
+
+    def of(wanted: int | None) -> dict[str, Estimate]:
+        return {name: estimate for (c, name), estimate in estimates.items() if c == wanted}
+
+    return Classification(
+        names=task.names,
+        errors=int((~correct).sum()),
+        confusion=metrics.confusion(truth, guess, size).astype(int).tolist(),
+        overall=of(None),
+        each={task.names[c]: of(c) for c in present},
+    )
+
+
+def _screening(outcomes: Outcomes, finding: Finding, prevalence: float) -> dict[str, Estimate]:
+    ours, healthy = outcomes.truly(finding), outcomes.truly(Finding.NO_SIGNS)
+    called, cleared = outcomes.called(finding), outcomes.called(*CLEARING)
+
+    def share(hit: Mask, among: Mask) -> Rate:
+        return rate(hit, among, outcomes.groups)
+
+    figures: dict[str, Estimate] = {
+        "sensitivity": share(called, ours),
+        "false_alarms": share(called, ~ours),
+        "unsure": share(outcomes.called(Finding.UNSURE), ours),
+        "retake": share(outcomes.called(Finding.RETAKE), ours),
+        "unreadable": share(outcomes.called(Finding.ERROR), ours),
+    }
+    if finding in FLAGGED:
+        rates = [share(hit, among) for hit in (called, cleared) for among in (ours, healthy)]
+        figures |= {"false_alarms_on_healthy": rates[1], "cleared": rates[2]}
+        figures |= _predictive(rates, prevalence)
+    return figures
+
+
+def _predictive(rates: list[Rate], prevalence: float) -> dict[str, Estimate]:
+    """Predictive values, bounded by the worst and best ends of the rates that they come from.
+
+    Resampling them directly would promise 100% whenever a few hundred photos raise no false alarm.
+    """
+    caught, alarms, missed, cleared = rates
+    cases = [
+        [r.value for r in rates],
+        [caught.low, alarms.high, missed.high, cleared.low],
+        [caught.high, alarms.low, missed.low, cleared.high],
+    ]
+    a, b, c, d = np.array(cases, np.float64).T  # None becomes NaN.
+    values = [metrics.predictive_values(*case, prevalence) for case in zip(a, b, c, d, strict=True)]
+    return {
+        name: Estimate(*(round(v, 4) if np.isfinite(v) else None for v in column))
+        for name, column in zip(("ppv", "npv"), zip(*values, strict=True), strict=True)
+    }
