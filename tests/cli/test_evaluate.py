@@ -1,0 +1,97 @@
+import json
+import re
+
+import pytest
+from pictures import class_folders, picture, save, write_toy_model
+from PIL import ImageFilter, ImageOps
+
+from herdlens.dataset.hashes import pack, perceptual_hash
+
+
+@pytest.fixture
+def photos(tmp_path):
+    counts = {"test/healthy-skin": 6, "test/lsd-skin": 4, "test/fmd-mouth": 7, "train/lsd-skin": 1}
+    return class_folders(tmp_path / "c", counts)
+
+
+@pytest.fixture
+def evaluate(run, photos, tmp_path):
+    def call(*arguments):
+        outputs = ("-o", tmp_path / "e.json", "--report", tmp_path / "e.html")
+        outcome = run("evaluate", photos, *outputs, *arguments)
+        assert outcome.code == 0
+        return json.loads((tmp_path / "e.json").read_text())
+
+    return call
+
+
+def counts(rate):
+    return rate["count"], rate["of"]
+
+
+def test_abstentions_and_unreadable_files_stay_in_every_score(
+    evaluate, photos, toy_model, tmp_path
+):
+    sick = photos / "test" / "lsd-skin"
+    save(sick / "<missed>.jpg", picture(90))
+    save(sick / "soft.jpg", picture(91).filter(ImageFilter.GaussianBlur(6)))
+    (sick / "empty.jpg").touch()
+    (sick / "soft.json").write_text('{"Coat": "black"}')
+    (model,) = evaluate("--model", toy_model, "--by", "COAT", "--prevalence", 0.2)["models"]
+    scores = model["scores"]
+    assert (scores["photos"], scores["by_finding"]["errors"], scores["by_class"]["errors"]) == (
+        20,
+        3,
+        3,
+    )
+    lsd = scores["screening"]["lsd"]
+    assert counts(lsd["sensitivity"]) == (4, 7)
+    assert counts(lsd["retake"]) == counts(lsd["unreadable"]) == counts(lsd["cleared"]) == (1, 7)
+    assert lsd["npv"]["value"] == pytest.approx(0.8 / (0.8 + 0.2 / 7), abs=1e-3)
+    assert lsd["ppv"]["low"] < 0.5 < lsd["ppv"]["value"]
+    assert counts(model["by"]["coat"]["black"]["no_answer"]) == (1, 1)
+    assert len(model["conditions"]) == 7
+    assert counts(model["conditions"]["as taken"]["healthy_cleared"]) == (6, 6)
+    assert counts(model["conditions"]["blur"]["healthy_cleared"]) == (0, 6)
+    page = (tmp_path / "e.html").read_text()
+    assert page.index("&lt;missed&gt;") < page.index("soft.jpg") < page.index("empty.jpg")
+    assert page.count("data:image/png") == 5
+    assert not re.search(r'(src|href)="(?!data:)', page)
+
+
+def test_models_are_compared_on_photos_new_to_all(evaluate, photos, lsd_only_model, tmp_path):
+    hashes = pack([perceptual_hash(ImageOps.mirror(picture(1)))])
+    taught = write_toy_model(tmp_path / "taught.onnx", seen_photos=hashes)
+    save(photos / "test" / "healthy-skin" / "crop.jpg", picture(1).crop((40, 30, 300, 220)))
+    found = evaluate("--model", taught, "--model", lsd_only_model, "--stress-photos", 0)
+    first, second = found["models"]
+    assert (first["trained_on"], second["trained_on"]) == (2, 0)
+    assert first["seen"]["photos"] == 2
+    assert first["scores"]["photos"] == second["scores"]["photos"] == 16
+    assert second["scores"]["by_class"] is None
+    (test,) = found["comparisons"]
+    assert (test["only_first_right"], test["only_second_right"]) == (7, 0)
+    assert test["p_corrected"] == pytest.approx(2 / 2**7)
+    assert "no class for fmd" in found["notes"][-1]
+
+
+def test_the_built_in_model_answers_as_screen_does(evaluate, photos, built_in):
+    for photo in evaluate("--stress-photos", 0)["photos"]:
+        result, answer = built_in.screen(photos / photo["path"]), photo["answers"]["built-in"]
+        assert answer["finding"] == result.finding
+        assert answer["probabilities"] == pytest.approx(result.probabilities, abs=1e-4)
+
+
+def test_one_photo_is_enough(evaluate, toy_model):
+    (model,) = evaluate("--model", toy_model, "--split", "train")["models"]
+    assert model["scores"]["by_finding"]["overall"]["auc"]["value"] is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["--prevalence", 5], "5% is 0.05"), (["--split", "val"], "no 'val'"), (["--by", "x"], "'x'")],
+)
+def test_bad_options(run, photos, arguments, message):
+    outcome = run("evaluate", photos, *arguments)
+    assert outcome.code == 2
+    assert message in outcome.err

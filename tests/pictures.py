@@ -1,0 +1,86 @@
+"""Drawn stand-ins for photos, and a toy network that tells them apart by their tint."""
+
+import io
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw
+
+from herdlens.screening.findings import Finding
+from herdlens.screening.metadata import Card, Label, Metadata, Thresholds
+from herdlens.training.model_file import network_graph, write_model
+
+TINTS = {
+    "lsd-skin": (1, -0.5, -0.5),
+    "fmd-mouth": (-0.5, -0.5, 1),
+    "healthy-skin": (-0.5, 1, -0.5),
+    "mange": (0.5, 0.5, -1),
+    "not-cattle": (-1, 0.5, 0.5),
+}
+LABELS = {
+    "lsd-skin": Label("lsd-skin", Finding.LSD, "skin"),
+    "fmd-mouth": Label("fmd-mouth", Finding.FMD, "mouth"),
+    "healthy-skin": Label("healthy-skin", Finding.NO_SIGNS, "skin"),
+    "mange": Label("mange", Finding.OTHER_CONDITION),
+    "not-cattle": Label("not-cattle", Finding.NOT_CATTLE),
+}
+
+
+def picture(seed=0, kind="healthy-skin", size=(320, 240)):
+    """Sharp random shapes, tinted for a class."""
+    rng = np.random.default_rng(seed)
+    canvas = Image.new("L", size, 128)
+    pen = ImageDraw.Draw(canvas)
+    for _ in range(150):
+        corners = rng.uniform(0, 1, 2) * size + rng.normal(0, max(size) / 14, (4, 2))
+        pen.polygon(corners.ravel().tolist(), fill=int(rng.integers(50, 205)))
+    levels = np.asarray(canvas)[..., None] + 45 * np.array(TINTS[kind])
+    return Image.fromarray(levels.clip(0, 255).astype(np.uint8))
+
+
+def encoded(image, form="JPEG", **options):
+    file = io.BytesIO()
+    image.save(file, form, **{"quality": 95, **options})
+    return file.getvalue()
+
+
+def save(path, image, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, **{"quality": 95, **options})
+    return path
+
+
+def class_folders(root, counts, first_seed=0):
+    """`counts` maps "FOLDER" or "FOLDER:CLASS" to a number of unrelated pictures."""
+    seed = first_seed
+    for key, count in counts.items():
+        folder, _, kind = key.partition(":")
+        for _ in range(count):
+            seed += 1
+            save(root / folder / f"{seed}.jpg", picture(seed, kind or folder.split("/")[-1]))
+    return root
+
+
+class Toy(torch.nn.Module):
+    def __init__(self, names):
+        super().__init__()
+        self.register_buffer("tints", torch.tensor([TINTS[name] for name in names]) / 4)
+
+    def forward(self, photos):
+        cells = torch.nn.functional.avg_pool2d(photos.float().permute(0, 3, 1, 2), 28)
+        evidence = (cells.permute(0, 2, 3, 1) @ self.tints.T).permute(0, 3, 1, 2)
+        return evidence.mean((2, 3)), evidence, cells.flatten(1)
+
+
+def write_toy_model(path, names=tuple(TINTS), seen_photos=""):
+    card = Card(description="Toy.", training_photos={}, validation={"no-signs": {"no-signs": 100}})
+    metadata = Metadata(
+        name="toy",
+        input_size=224,
+        classes=tuple(LABELS[name] for name in names),
+        thresholds=Thresholds(),
+        card=card,
+        seen_photos=seen_photos,
+    )
+    write_model(network_graph(Toy(names), 224), metadata, path)
+    return path
