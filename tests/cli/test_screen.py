@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from pictures import encoded, picture, save
@@ -53,9 +54,10 @@ def test_every_photo_gives_one_row_and_other_files_are_counted(screen, tmp_path)
     herd = tmp_path / "herd"
     for name in ("empty.jpg", ".hidden.jpg", "._a.JPG", "clip.MP4", "more.zip"):
         (herd / name).touch()
-    (herd / "no-extension").write_bytes(encoded(picture()))
+    (herd / "odd.jpg_large").write_bytes(encoded(picture()))
     (herd / "dangling.jpg").symlink_to("nowhere")
     (herd / "pen" / "loop").symlink_to(herd)
+    (herd / "pen-again").symlink_to(herd / "pen")
     save(herd / ".thumbnails" / "c.jpg", picture())
     outcome = screen("herd", "herd/a.JPG", "./herd/pen", "--format", "csv")
     assert outcome.code == 1
@@ -63,7 +65,7 @@ def test_every_photo_gives_one_row_and_other_files_are_counted(screen, tmp_path)
         ("herd/a.JPG", "lsd"),
         ("herd/dangling.jpg", "error"),
         ("herd/empty.jpg", "error"),
-        ("herd/no-extension", "no-signs"),
+        ("herd/odd.jpg_large", "no-signs"),
         ("herd/pen/b.png", "no-signs"),
     ]
     for words in ("Skipped 2 files", "1 .mp4", "unzip it first", "Not cleared: 2 photos"):
@@ -157,6 +159,33 @@ def test_heatmaps_mirror_the_tree_and_carry_no_metadata(screen, tmp_path):
     (maps / "a.JPG.heatmap.jpg").write_text("mine")
     assert "1 heatmap not written" in screen(*arguments).words
     assert (maps / "a.JPG.heatmap.jpg").read_text() == "mine"
+
+
+def test_a_namesake_from_another_folder_gets_its_own_heatmap(screen, tmp_path):
+    save(tmp_path / "other" / "a.JPG", picture(5))
+    for folder in ("herd", "other", "herd", "other"):
+        screen(folder, "--heatmaps", "maps")
+    assert len(list((tmp_path / "maps").glob("a.JPG*"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "end", "noted"), [("r.csv", "\n", ",seen\n"), ("r.json", "}", ', "vet": 1}')]
+)
+def test_a_note_on_one_row_protects_a_result_file(screen, tmp_path, name, end, noted):
+    screen("herd", "-o", name)
+    before, _, after = (tmp_path / name).read_text().rpartition(end)
+    (tmp_path / name).write_text(before + noted + after)
+    assert "left alone" in screen("herd", "-o", name).err
+
+
+@pytest.mark.parametrize("options", [[], ["--format", "csv"]])
+def test_failed_standard_output_is_not_taken_for_a_finished_run(screen, toy_model, options):
+    command = [sys.executable, "-m", "herdlens", "screen", "herd", "--model", toy_model, *options]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as closed, open("/dev/full", "wb") as full:
+        assert [subprocess.run(command, stdout=to).returncode for to in (full, closed)] == [2, 141]
+    assert not list(Path(os.environ["XDG_CACHE_HOME"]).rglob("*.progress"))
 
 
 def test_the_gallery_keeps_the_500_most_urgent(screen, tmp_path):

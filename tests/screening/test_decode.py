@@ -123,6 +123,26 @@ def test_a_whole_jpeg_may_end_in_grey_and_carry_a_trailer(trailer, progressive):
     assert gap(encoded(framed, progressive=progressive) + trailer, framed) < 2
 
 
+@pytest.mark.parametrize("form", ["PNG", "WEBP", "AVIF", "HEIC"])
+def test_a_download_that_ends_in_zeros_is_refused(form):
+    data = file_of(PLAIN, form)
+    with pytest.raises(PhotoError, match="truncated"):
+        decode(data[: len(data) // 2].ljust(len(data), b"\0"), 224)
+
+
+def test_a_tiled_heic_with_tiles_missing_is_refused(shared):
+    data = (shared / "photo-formats" / "iphone.HEIC").read_bytes()
+    for share in (0.5, 0.98):
+        cut = data[: int(len(data) * share)]
+        for damaged in (cut, cut.ljust(len(data), b"\0")):
+            with pytest.raises(PhotoError, match="truncated"):
+                decode(damaged, 224)
+
+
+def test_a_rotation_in_xmp_alone_is_ignored():
+    assert gap(encoded(PLAIN, xmp=b'<x tiff:Orientation="6"/>')) < 2.5
+
+
 def test_limits_are_checked_from_the_header():
     png = bytearray(encoded(PLAIN, "PNG"))
     png[16:24] = struct.pack(">II", 9000, 8000)

@@ -1,3 +1,5 @@
+import contextlib
+import io
 import itertools
 import json
 import os
@@ -113,6 +115,24 @@ def test_screen_many_is_lazy_ordered_and_searches_folders(toy, tmp_path):
     for given in (tmp_path, str(path), [tmp_path]):
         assert [result.path for result in toy.screen_many(given)] == [str(path)]
     assert len(list(toy.screen_many(np.asarray(picture())))) == 1
+
+
+def test_screen_many_survives_a_generator_that_reuses_or_closes_its_photos(toy):
+    frames = [picture(0, "lsd-skin"), picture(0, "fmd-mouth")] * 6
+
+    def refilled():
+        buffer = np.empty((240, 320, 3), np.uint8)
+        for frame in frames:
+            buffer[:] = frame
+            yield buffer
+
+    def closed():
+        for frame, form in zip(frames, itertools.cycle(["JPEG", "PNG", "TIFF"])):
+            with contextlib.closing(Image.open(io.BytesIO(encoded(frame, form)))) as image:
+                yield image
+
+    for photos in (refilled(), closed()):
+        assert [result.finding for result in toy.screen_many(photos)] == ["lsd", "fmd"] * 6
 
 
 def test_the_heatmap_is_upright_and_sits_on_the_evidence(toy):

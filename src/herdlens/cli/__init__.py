@@ -2,13 +2,14 @@
 
 import io
 import sys
+import warnings
 from typing import Annotated
 
 import typer
 
 from herdlens._version import __version__
 from herdlens.cli import dataset, evaluate, screen, train
-from herdlens.cli.terminal import EXIT_FAILED, say
+from herdlens.cli.terminal import EXIT_FAILED, drop_stdout, say
 from herdlens.errors import HerdlensError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -37,8 +38,13 @@ def main() -> None:
     """Run the command line, and show expected errors without a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may not be UTF-8.
+    warnings.filterwarnings("ignore", module="PIL")  # They name no file; `error` rows do.
     try:
         app()
     except HerdlensError as error:
         say(f"Error: {error}", style="red")
+        sys.exit(EXIT_FAILED)
+    except OSError as error:  # Such as a full disk under standard output.
+        say(f"Error: {error}", style="red")
+        drop_stdout()
         sys.exit(EXIT_FAILED)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from herdlens.cli import screen_display
-from herdlens.cli.terminal import EXIT_SOME_UNREADABLE, err, out, progress, say
+from herdlens.cli.terminal import EXIT_SOME_UNREADABLE, err, out, progress, say, until_pipe_closes
 from herdlens.errors import InputError, OutputError
 from herdlens.screening.batch import result_files
 from herdlens.screening.batch.result_files import Format
@@ -58,7 +58,7 @@ def screen(
     job = Job(paths=_paths(paths, from_file), output=output, heatmaps=heatmaps, report=report)
     rows_to_stdout = form if output is None else None
 
-    with start(job, Screener(model)) as run:
+    with until_pipe_closes(), start(job, Screener(model)) as run:
         with progress() as show:
             for done, _ in enumerate(run.screen(), 1):
                 show("Screening", done, run.total)

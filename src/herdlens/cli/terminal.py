@@ -1,6 +1,8 @@
 """What the commands share: messages, progress and exit codes."""
 
+import os
 import re
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,9 +16,16 @@ from herdlens.errors import HerdlensError
 
 EXIT_SOME_UNREADABLE = 1
 EXIT_FAILED = 2
+EXIT_PIPE_CLOSED = 141
 
-out = Console(highlight=False, markup=False, emoji=False)
-err = Console(highlight=False, markup=False, emoji=False, stderr=True)
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit with 1, which has another meaning here.
+
+
+out = _Console(highlight=False, markup=False, emoji=False)
+err = _Console(highlight=False, markup=False, emoji=False, stderr=True)
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -68,6 +77,21 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
             bar.update(task, completed=done)
 
         yield show
+
+
+@contextmanager
+def until_pipe_closes() -> Iterator[None]:
+    """Stop quietly when a reader such as `head` has had enough."""
+    try:
+        yield
+    except BrokenPipeError:
+        drop_stdout()
+        sys.exit(EXIT_PIPE_CLOSED)
+
+
+def drop_stdout() -> None:
+    """Keep Python from trying a failed standard output again as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

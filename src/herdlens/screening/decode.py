@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import ExifTags, Image
 
 from herdlens.errors import PhotoError
 from herdlens.screening import formats
@@ -40,11 +40,7 @@ def decode(source: Source, size: int, *, preview: int | None = None) -> Decoded:
     if isinstance(source, np.ndarray):
         source = _from_array(source)
     if isinstance(source, Image.Image):
-        formats.check_size(source.size, jpeg=source.format in ("JPEG", "MPO"))
-        try:
-            source.load()
-        except (OSError, ValueError, SyntaxError, EOFError) as error:
-            raise PhotoError(f"the image cannot be loaded ({error})") from error
+        _load(source)
         return _prepare(formats.Loaded(source, source.size), size, preview)
     if not isinstance(source, str | os.PathLike | bytes):
         raise TypeError(
@@ -53,6 +49,19 @@ def decode(source: Source, size: int, *, preview: int | None = None) -> Decoded:
     # Reduced-scale decoding stops well short of `size`, so the last filter is always `stretch`.
     with formats.load(source if isinstance(source, bytes) else Path(source), size * 3 // 2) as file:
         return _prepare(file, size, preview)
+
+
+def detached(source: Source) -> Source:
+    """A source that stays as it is, even if its owner refills or closes the original."""
+    if isinstance(source, Image.Image):
+        _load(source)
+        copy = source.copy()
+        copy.format = source.format
+        if source.format == "TIFF":  # Its tags are not among the things that are copied.
+            copy = _opaque_8_bit(source).copy()
+            copy.info["exif"] = source.getexif().tobytes()
+        return copy
+    return source.copy() if isinstance(source, np.ndarray) else source
 
 
 def thumbnail(source: Source, long_side: int) -> Image.Image:
@@ -65,6 +74,16 @@ def thumbnail(source: Source, long_side: int) -> Image.Image:
 def stretch(image: Image.Image, size: int) -> Image.Image:
     """Resize to a square with antialiased bilinear filtering, as every model expects."""
     return image.resize((size, size), Image.Resampling.BILINEAR)
+
+
+def _load(image: Image.Image) -> None:
+    formats.check_size(image.size, jpeg=image.format in ("JPEG", "MPO"))
+    if image.mode in ("La", "RGBa"):
+        raise PhotoError(f"an image in mode {image.mode} cannot be read: convert it to RGB")
+    try:
+        image.load()
+    except Exception as error:  # A closed image fails an assertion.
+        raise PhotoError(f"the image is closed, truncated or damaged ({error!r})") from error
 
 
 def _from_array(array: Pixels) -> Image.Image:
@@ -101,7 +120,11 @@ def _opaque_8_bit(image: Image.Image) -> Image.Image:
         levels = np.asarray(image)
         if image.mode == "F" or levels.min() < 0 or levels.max() > 65535:
             raise PhotoError("the picture has 32-bit pixels: save it with 8 or 16 bits")
-        return Image.fromarray((levels >> 8).astype(np.uint8))  # Pillow's own conversion clips.
+        tags = getattr(image, "tag_v2", {})  # A TIFF may have 12 bits, or count down from white.
+        bits = min(16, *tags.get(ExifTags.Base.BitsPerSample, [16]))
+        grey = (levels >> (bits - 8)).astype(np.uint8)  # Pillow's own conversion clips.
+        inverted = tags.get(ExifTags.Base.PhotometricInterpretation) == 0
+        return Image.fromarray(255 - grey if inverted else grey)
     if image.has_transparency_data:
         layer = image if image.mode == "RGBA" else image.convert("RGBA")
         image = Image.new("RGB", image.size, "white")

@@ -78,7 +78,7 @@ class Search:
         extension = os.path.splitext(path)[1].lower()
         if extension in formats.EXTENSIONS or extension in self.also:
             return True
-        if not extension and formats.is_photo(Path(path)):
+        if formats.is_photo(Path(path)):
             return True
         if os.path.abspath(path) not in self.ignored:
             self.skipped[extension] += 1
@@ -91,9 +91,15 @@ def listed_paths(data: bytes, name: str) -> list[str]:
         raise InputError(f"{name} is over the limit of {MAX_LIST_BYTES // 10**6} MB for a list")
     text = data.decode("utf-8-sig", "surrogateescape")
     if "\0" in text:
-        raise InputError(f"{name} is not UTF-8 text: save it as UTF-8, with one path to a line")
+        raise InputError(f"{name} is not UTF-8 text with one path to a line")
     lines = filter(str.strip, text.replace("\r", "\n").split("\n"))
     return [line if os.path.exists(line) else line.strip().strip('"') for line in lines]
+
+
+def located(path: str) -> str:
+    """One spelling for a file, whichever links its folder was reached by."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
 
 
 def counted(count: int, noun: str) -> str:

@@ -51,7 +51,13 @@ def read_capture(image: Image.Image) -> Capture:
 
 def _directory(image: Image.Image, ifd: ExifTags.IFD | None) -> dict[int, Any]:
     try:
-        exif = image.getexif()
+        if image.info.get("exif"):  # `getexif` would also obey a rotation in XMP. Viewers do not.
+            exif = Image.Exif()
+            exif.load(image.info["exif"])
+        elif image.format == "TIFF" or "Raw profile type exif" in image.info:
+            exif = image.getexif()
+        else:
+            return {}
         return dict(exif if ifd is None else exif.get_ifd(ifd))
     except Exception:  # Pillow raises many types on damaged EXIF, and the pixels are still good.
         return {}

@@ -58,6 +58,13 @@ def check_replaceable(path: Path, ours: Callable[[Path], bool] = is_ours) -> Non
     check_folder(path.parent)
 
 
+def check_report(path: Path) -> None:
+    """Refuse a name that is not an HTML report's to take."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise OutputError(f"{path} will hold a web page: end its name in .html")
+    check_replaceable(path)
+
+
 def check_folder(folder: Path) -> None:
     """Refuse a folder that could not be made or written to."""
     existing = next(p for p in (folder, *folder.absolute().parents) if os.path.exists(p))

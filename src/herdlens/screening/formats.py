@@ -7,13 +7,15 @@ import re
 import stat
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from herdlens.errors import PhotoError
+from herdlens.screening import integrity
 from herdlens.screening.files import head
 
 EXTENSIONS = frozenset(
@@ -37,11 +39,11 @@ _SIGNATURES = [
     ("PNG", "Png", rb"\x89PNG"),
     ("WebP", "WebP", rb"RIFF....WEBP"),
     ("TIFF", "Tiff", rb"II[*+]\x00|MM\x00[*+]"),
-    ("BMP", "Bmp", rb"BM"),
+    ("BMP", "Bmp", rb"BM.{12}[\x0c-\x7c]\x00\x00\x00"),
     ("AVIF", "Avif", rb"....ftyp(....){0,7}avi[fs]"),
     ("HEIC", None, rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)"),
 ]
-_JPEG_END = b"\xff\xd9"
+_Tag = ExifTags.Base
 
 
 @dataclass(frozen=True)
@@ -81,39 +83,28 @@ def load(source: Path | bytes, min_side: int) -> Iterator[Loaded]:
         with _explained("photo"):
             data = source if isinstance(source, bytes) else source.read_bytes()
         name, plugin = _identify(data)
+        # An unfinished download can end in zeros, which a JPEG decoder takes for pixels.
+        stream = _Stream(data.rstrip(b"\0") if name == "JPEG" else data)
         with _explained(name):
-            if plugin is None:
-                import pi_heif
-
-                heif = pi_heif.open_heif(io.BytesIO(data))
-                size = heif.size
-            else:
-                # An unfinished download can end in zeros, which a JPEG decoder takes for pixels.
-                stream = _Stream(data.rstrip(b"\0") if name == "JPEG" else data)
-                image = _open(plugin, stream)
-                size = image.size
+            image = _open(plugin, stream)
+        size, header_end = image.size, stream.tell()
         check_size(size, jpeg=name == "JPEG")
         with _one_large_photo if size[0] * size[1] > _LARGE_PIXELS else nullcontext():
             with _explained(name):
-                if plugin is None:
-                    image = heif.to_pillow()  # Already upright, with its EXIF rotation reset.
-                else:
-                    scan_start = stream.tell()
-                    _decode(image, stream, min_side)
-                    if name == "JPEG" and image.info.get("progressive"):
-                        _check_last_scan_is_there(data, scan_start)
-                    elif name == "JPEG" and _ends_in_grey(image):
-                        _check_scan_is_whole(data, scan_start)
-            yield Loaded(image, size, name)
+                image = _decode(image, stream, min_side)
+                if not _is_whole(name, data, image, header_end):
+                    raise PhotoError("the file is truncated")
+            with closing(image):
+                yield Loaded(image, size, name)
 
 
 def is_photo(path: Path) -> bool:
-    """Whether a file starts as a photo does."""
+    """Whether a file with some other extension starts as a photo does."""
     try:
-        _identify(head(path))
+        name, _ = _identify(head(path))
     except PhotoError:
         return False
-    return True
+    return name != "TIFF" or not path.suffix  # Cameras' raw files start as TIFFs do.
 
 
 def check_size(size: tuple[int, int], *, jpeg: bool) -> None:
@@ -148,45 +139,48 @@ def _identify(data: bytes) -> tuple[str, str | None]:
     raise PhotoError("the file is not a JPEG, PNG, WebP, HEIC, AVIF, TIFF or BMP picture")
 
 
-def _open(plugin: str, stream: _Stream) -> Image.Image:
-    # `Image.open` would refuse a 200 MP JPEG unless its process-wide limit were raised.
+def _open(plugin: str | None, stream: _Stream) -> Any:
+    """Read a file's header. `Image.open` would refuse 200 MP unless a global limit were raised."""
+    if plugin is None:
+        import pi_heif
+
+        return pi_heif.open_heif(stream)
     module = importlib.import_module(f"PIL.{plugin}ImagePlugin")
-    image: Image.Image = getattr(module, f"{plugin}ImageFile")(stream)
-    return image
+    return getattr(module, f"{plugin}ImageFile")(stream)
 
 
-def _decode(image: Image.Image, stream: _Stream, min_side: int) -> None:
-    image.draft(None, (min_side, min_side))
+def _decode(opened: Any, stream: _Stream, min_side: int) -> Image.Image:
+    if not isinstance(opened, Image.Image):
+        return cast(Image.Image, opened.to_pillow())  # Upright, with its EXIF rotation reset.
+    tags = getattr(opened, "tag_v2", {})
+    deep_planes = (
+        tags.get(_Tag.PlanarConfiguration) == 2 and max(tags.get(_Tag.BitsPerSample, [1])) > 8
+    )
+    if deep_planes and len(opened.getbands()) > 1 and opened.info["compression"] == "raw":
+        # Pillow would scramble it.
+        raise PhotoError("this 16-bit TIFF keeps each colour apart: save it interleaved, or as PNG")
+    opened.draft(None, (min_side, min_side))
     stream.must_last = True
-    image.load()
+    opened.load()
     stream.must_last = False
+    return opened
 
 
-def _check_last_scan_is_there(data: bytes, scan_start: int) -> None:
-    """libjpeg shows a progressive JPEG that stops early, without the detail of its later scans."""
-    # The header of a scan of one component that gives the last bit of the last coefficient.
-    final = re.compile(rb"\xff\xda\x00\x08\x01(.)..\x3f[\x00\x10]", re.DOTALL)
-    first_header = data.rfind(b"\xff\xda", 0, scan_start)
-    brightness = data[first_header + 5 : first_header + 6]
-    if brightness not in final.findall(data, scan_start, data.find(_JPEG_END, scan_start)):
-        raise PhotoError("the file is truncated")
+def _is_whole(name: str, data: bytes, image: Image.Image, header_end: int) -> bool:
+    if name == "JPEG":
+        return integrity.jpeg_is_whole(data, header_end, image, _decodes_as_jpeg)
+    if name in ("HEIC", "AVIF"):
+        return integrity.heif_is_whole(data, image)
+    return name != "WebP" or integrity.webp_is_whole(data, image)
 
 
-def _ends_in_grey(image: Image.Image) -> bool:
-    corner = image.crop((image.width - 1, image.height - 1, image.width, image.height))
-    return set(corner.tobytes()) <= {127, 128}
-
-
-def _check_scan_is_whole(data: bytes, scan_start: int) -> None:
-    """Tell a grey corner from the grey that libjpeg fills in when the end marker comes early.
-
-    Without that marker the decoder has to ask for whatever is missing.
-    """
-    end = data.find(_JPEG_END, scan_start)
-    if end < 0 or data.find(b"\xff\xda", scan_start, end) >= 0:
-        return  # A file of several scans cannot be decoded without the marker.
-    stream = _Stream(data[:end] + bytes(16))  # The decoder reads a few bytes ahead.
-    _decode(_open("Jpeg", stream), stream, 1)
+def _decodes_as_jpeg(data: bytes) -> bool:
+    stream = _Stream(data)
+    try:
+        _decode(_open("Jpeg", stream), stream, 1)
+    except PhotoError:
+        return False
+    return True
 
 
 @contextmanager

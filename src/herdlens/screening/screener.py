@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from herdlens.errors import PhotoError
 from herdlens.screening import heatmap as heatmaps
-from herdlens.screening.decode import Source, decode
+from herdlens.screening.decode import Source, decode, detached
 from herdlens.screening.discovery import Search
 from herdlens.screening.findings import Finding
 from herdlens.screening.model import Model
@@ -31,9 +31,7 @@ class Screener:
                 photo, self.model.metadata.input_size, preview=heatmaps.SIZE if heatmap else None
             )
         except PhotoError as error:
-            return Screening(
-                path=path, finding=Finding.ERROR, reason=str(error), model=self.model.id
-            )
+            return self._failed(path, error)
         prediction = self.model.predict(decoded.pixels, min(decoded.size))
         drawn = decoded.preview and heatmaps.draw(decoded.preview, prediction.evidence)
         return Screening.of(path, self.model.id, prediction, decoded.capture, drawn)
@@ -45,7 +43,16 @@ class Screener:
         sources = [photos] if isinstance(photos, str | bytes | os.PathLike) else photos
         if not isinstance(sources, Iterable) or getattr(sources, "ndim", 4) == 3:
             sources = [photos]  # type: ignore[list-item]  # One PIL image or one array.
-        return map_in_order(functools.partial(self.screen, heatmap=heatmap), _expanded(sources))
+
+        def work(item: Source | PhotoError) -> Screening:
+            if isinstance(item, PhotoError):
+                return self._failed(None, item)
+            return self.screen(item, heatmap=heatmap)
+
+        return map_in_order(work, _expanded(sources))
+
+    def _failed(self, path: str | None, error: PhotoError) -> Screening:
+        return Screening(path=path, finding=Finding.ERROR, reason=str(error), model=self.model.id)
 
 
 def screen(photo: Source, *, heatmap: bool = False) -> Screening:
@@ -58,9 +65,12 @@ def _built_in() -> Screener:
     return Screener()
 
 
-def _expanded(sources: Iterable[Source]) -> Iterator[Source]:
+def _expanded(sources: Iterable[Source]) -> Iterator[Source | PhotoError]:
     for source in sources:
         if isinstance(source, str | os.PathLike) and os.path.isdir(source):
             yield from Search().photos([os.fspath(source)])
-        else:
-            yield source
+            continue
+        try:  # Other threads read it later, when a generator may have moved on.
+            yield detached(source)
+        except PhotoError as error:
+            yield error

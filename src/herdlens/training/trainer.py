@@ -2,6 +2,7 @@
 
 import math
 import os
+import pickle
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -32,7 +33,10 @@ def fit(
     peak_rates = [group["lr"] for group in optimiser.param_groups]
     losses: list[float] = []
     if checkpoint.exists():
-        state = torch.load(checkpoint, map_location=device, weights_only=True)
+        try:
+            state = torch.load(checkpoint, map_location=device, weights_only=True)
+        except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
+            raise TrainingError(f"{checkpoint} is damaged: delete it to start again") from error
         network.load_state_dict(state["network"])
         optimiser.load_state_dict(state["optimiser"])
         losses = state["losses"]

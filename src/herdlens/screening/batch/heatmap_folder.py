@@ -7,10 +7,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from herdlens.screening.discovery import HEATMAP_SUFFIX
-from herdlens.screening.files import MARK, check_folder, is_ours, replacing
+from herdlens.screening.discovery import HEATMAP_SUFFIX, located
+from herdlens.screening.files import MARK, check_folder, head, is_ours, replacing
 
-_MAX_NAME_BYTES = 230  # Leaves room for the suffixes within the usual limit of 255.
+_MAX_NAME_BYTES = 220  # Leaves room for the suffixes within the usual limit of 255.
 
 
 class HeatmapFolder:
@@ -22,29 +22,37 @@ class HeatmapFolder:
         places = {_flat(path if os.path.isdir(path) else os.path.dirname(path)) for path in paths}
         self._root = os.path.commonpath(list(places) or ["."])
 
-    def path_for(self, photo: str) -> Path:
-        """Where a photo's heatmap goes."""
-        target = self._folder / Path(_flat(photo)).relative_to(self._root)
-        name = os.fsencode(target.name)
-        if len(name) > _MAX_NAME_BYTES:
-            target = target.with_name(f"{target.name[:40]}-{hashlib.sha256(name).hexdigest()[:16]}")
-        return target.parent / (target.name + HEATMAP_SUFFIX)
-
     def has(self, photo: str) -> bool:
         """Whether a photo's heatmap is there."""
-        return is_ours(self.path_for(photo))
+        return is_ours(self._path_for(photo))
 
     def update(self, photo: str, heatmap: Image.Image | None) -> bool:
         """Write a heatmap, or remove an outdated one. False if another file is in the way."""
-        path = self.path_for(photo)
-        if os.path.lexists(path) and not is_ours(path):
-            return False
+        path = self._path_for(photo)
+        in_the_way = os.path.lexists(path) and not is_ours(path)
+        if in_the_way or any(map(os.path.isfile, path.parents)):
+            return heatmap is None
         if heatmap is not None:
             with replacing(path) as file:
-                heatmap.save(file, "JPEG", quality=88, comment=MARK)
+                heatmap.save(file, "JPEG", quality=88, comment=f"{MARK} for {_token(photo)}")
         elif os.path.lexists(path):
             path.unlink()
         return True
+
+    def _path_for(self, photo: str) -> Path:
+        target, token = self._folder / Path(_flat(photo)).relative_to(self._root), _token(photo)
+        if len(os.fsencode(target.name)) > _MAX_NAME_BYTES:
+            return target.with_name(f"{target.name[:40]}-{token}{HEATMAP_SUFFIX}")
+        plain = target.parent / (target.name + HEATMAP_SUFFIX)
+        # Phones repeat names, so an earlier run may have put another photo's heatmap here.
+        if is_ours(plain) and token.encode() not in head(plain)[:512]:
+            return target.with_name(f"{target.name}-{token}{HEATMAP_SUFFIX}")
+        return plain
+
+
+def _token(photo: str) -> str:
+    """Tells photos of one name apart, without giving their folders away."""
+    return hashlib.sha256(os.fsencode(located(photo))).hexdigest()[:12]
 
 
 def _flat(path: str) -> str:

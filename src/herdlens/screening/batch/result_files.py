@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 from herdlens.errors import OutputError
 from herdlens.screening.files import head
+from herdlens.screening.findings import FINDINGS
 from herdlens.screening.result import COLUMNS, Row
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001  # Full-width too.
@@ -72,15 +73,20 @@ def spreadsheet_cell(value: Any, *, is_path: bool = False) -> Any:
 
 
 def is_result_file(path: Path) -> bool:
-    """Whether a file has exactly our columns. One that a user has added a column to does not."""
-    text = head(path).decode("utf-8-sig", "replace")
-    if text.splitlines()[:1] == [",".join(COLUMNS)]:
-        return True
-    try:
-        first, _ = json.JSONDecoder().raw_decode(text.lstrip("[ \r\n"))
-    except (ValueError, RecursionError):
+    """Whether every row has exactly our columns. A file with a user's notes in it does not."""
+    if not head(path).startswith((b"path,", b'{"path"', b'[\n{"path"')):
         return False
-    return isinstance(first, dict) and tuple(first) == COLUMNS
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            if format_of(path) == Format.CSV:
+                rows: Iterable[Row] = csv.DictReader(file)
+            else:
+                lines = (line.strip().removesuffix(",") for line in file)
+                rows = (json.loads(line) for line in lines if line not in ("[", "]"))
+            kinds = {tuple(row) == COLUMNS and row["finding"] in FINDINGS for row in rows}
+    except (OSError, TypeError, ValueError, RecursionError, csv.Error):
+        return False
+    return kinds == {True}
 
 
 def _utf8(file: BinaryIO) -> codecs.StreamWriter:

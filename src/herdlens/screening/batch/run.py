@@ -18,7 +18,7 @@ from herdlens.screening.batch.heatmap_folder import HeatmapFolder
 from herdlens.screening.batch.journal import Entry, Journal
 from herdlens.screening.batch.summary import Summary
 from herdlens.screening.discovery import Search, counted
-from herdlens.screening.files import check_replaceable, replacing
+from herdlens.screening.files import check_replaceable, check_report, replacing
 from herdlens.screening.findings import Finding
 from herdlens.screening.parallel import map_in_order
 from herdlens.screening.result import Screening
@@ -39,7 +39,7 @@ class Job:
             result_files.format_of(self.output)
             check_replaceable(self.output, result_files.is_result_file)
         if self.report is not None:
-            check_replaceable(self.report)
+            check_report(self.report)
         named = [os.path.realpath(p) for p in (self.output, self.report, self.heatmaps) if p]
         if len(set(named)) < len(named):
             raise OutputError("the results, the report and the heatmaps each need their own name")
@@ -135,6 +135,9 @@ def start(job: Job, screener: Screener) -> Iterator[Run]:
         discard = not run.total
         yield run
         discard = True
+    except BrokenPipeError:  # The work was done, and its reader has seen enough.
+        discard = True
+        raise
     except sqlite3.Error as error:
         raise OutputError(f"cannot keep the run's progress: {error}") from error
     finally:
