@@ -72,7 +72,7 @@ class Toy(torch.nn.Module):
         return evidence.mean((2, 3)), evidence, cells.flatten(1)
 
 
-def write_toy_model(path, names=tuple(TINTS), seen_photos=""):
+def write_toy_model(path, names=tuple(TINTS), trained_on="", calibrated_on=""):
     card = Card(description="Toy.", training_photos={}, validation={"no-signs": {"no-signs": 100}})
     metadata = Metadata(
         name="toy",
@@ -80,7 +80,8 @@ def write_toy_model(path, names=tuple(TINTS), seen_photos=""):
         classes=tuple(LABELS[name] for name in names),
         thresholds=Thresholds(),
         card=card,
-        seen_photos=seen_photos,
+        training_hashes=trained_on,
+        calibration_hashes=calibrated_on,
     )
     write_model(network_graph(Toy(names), 224), metadata, path)
     return path

@@ -61,7 +61,11 @@ def test_abstentions_and_unreadable_files_stay_in_every_score(
 
 def test_models_are_compared_on_photos_new_to_all(evaluate, photos, lsd_only_model, tmp_path):
     hashes = pack([perceptual_hash(ImageOps.mirror(picture(1)))])
-    taught = write_toy_model(tmp_path / "taught.onnx", seen_photos=hashes)
+    taught = write_toy_model(
+        tmp_path / "taught.onnx",
+        trained_on=hashes,
+        calibrated_on=pack([perceptual_hash(picture(2))]),
+    )
     save(photos / "test" / "healthy-skin" / "crop.jpg", picture(1).crop((40, 30, 300, 220)))
     found = evaluate("--model", taught, "--model", lsd_only_model, "--stress-photos", 0)
     first, second = found["models"]
@@ -72,7 +76,9 @@ def test_models_are_compared_on_photos_new_to_all(evaluate, photos, lsd_only_mod
     (test,) = found["comparisons"]
     assert (test["only_first_right"], test["only_second_right"]) == (7, 0)
     assert test["p_corrected"] == pytest.approx(2 / 2**7)
-    assert "no class for fmd" in found["notes"][-1]
+    notes = " ".join(found["notes"])
+    assert "no class for fmd" in notes
+    assert "thresholds of taught.onnx were set on 1 of" in notes
 
 
 def test_the_built_in_model_answers_as_screen_does(evaluate, photos, built_in):
@@ -80,6 +86,16 @@ def test_the_built_in_model_answers_as_screen_does(evaluate, photos, built_in):
         result, answer = built_in.screen(photos / photo["path"]), photo["answers"]["built-in"]
         assert answer["finding"] == result.finding
         assert answer["probabilities"] == pytest.approx(result.probabilities, abs=1e-4)
+
+
+def test_photos_outside_the_split_and_shared_animals_are_mentioned(evaluate, photos, toy_model):
+    save(photos / "lsd-skin" / "loose.jpg", picture(70))
+    for name in ("test/lsd-skin/7.json", "train/lsd-skin/18.json"):
+        (photos / name).write_text('{"animal_id": "A1", "ear_tag": "unknown"}')
+    found = evaluate("--model", toy_model, "--stress-photos", 0)
+    assert found["split"] == "test"
+    for words in ("1 photo in no split", "animal_id in more than one split", "Only 17 groups"):
+        assert words in " ".join(found["notes"])
 
 
 def test_one_photo_is_enough(evaluate, toy_model):

@@ -46,7 +46,7 @@ def read(source, labels=None):
     ],
 )
 def test_names(tmp_path, name, meaning):
-    assert getattr(Names(tmp_path, {}).label(name), "name", None) == meaning
+    assert getattr(Names([tmp_path], {}).label(name), "name", None) == meaning
 
 
 @pytest.mark.parametrize(
@@ -56,11 +56,43 @@ def test_names(tmp_path, name, meaning):
         ("Valid/FMD/farm 1/a.jpg", ("fmd", "val")),
         ("FMD/testing/a.jpg", ("fmd", "test")),
         ("FMD/mouth/a.jpg", ("fmd-mouth", None)),
+        ("test_images/FMD/a.jpg", ("fmd", "test")),
+        ("FMD/Healthy/a.jpg", ("healthy", None)),
+        ("Healthy/Foot and Mouth/a.jpg", ("healthy", None)),
+        ("not-cattle/goats/healthy/a.jpg", ("not-cattle", None)),
         ("Lumpy Skin Images/train/Normal/a.jpg", ("healthy", "train")),
     ],
 )
 def test_layouts(tmp_path, path, meaning):
     assert read(lay(tmp_path, path, "Normal/b.jpg"))[path] == meaning
+
+
+@pytest.mark.parametrize(
+    ("paths", "message"),
+    [
+        (["LSD/Negative/a.jpg", "FMD/b.jpg"], "'Negative'"),
+        (["FMD/No FMD/a.jpg", "LSD/b.jpg"], "'No FMD'"),
+        (["FMD/Clean/a.jpg", "FMD/Healthy/b.jpg", "LSD/c.jpg"], "'Clean'"),
+        (["LSD/FMD/a.jpg", "Normal/b.jpg"], "'LSD/FMD'"),
+        (["cover.jpg", "Normal/a.jpg"], "no label"),
+        (["train/images/a.jpg", "test/images/b.jpg"], "no label"),
+    ],
+)
+def test_a_doubtful_folder_is_never_guessed(tmp_path, paths, message):
+    with pytest.raises(CollectionError, match=message):
+        read(lay(tmp_path / "Lumpy Skin", *paths))
+
+
+def test_one_class_folder_names_its_photos_unless_they_are_annotated(tmp_path):
+    lay(tmp_path, "FMD/a.jpg", "FMD/b.jpg", **{"FMD/b.xml": VOC})
+    assert read(tmp_path / "FMD") == {"a.jpg": ("fmd", None), "b.jpg": ("lsd-skin", None)}
+
+
+def test_a_wrapped_manifest_and_photos_added_to_a_split(tmp_path):
+    lay(tmp_path, "d/test/FMD/a.jpg", "d/test/FMD/new.jpg")
+    lay(tmp_path, **{"d/manifest.csv": "path,label,animal_id,Ear tag\ntest/FMD/a.jpg,lsd,1,2"})
+    assert read(tmp_path) == {"d/test/FMD/a.jpg": ("lsd-skin", "test")}
+    assert read(tmp_path / "d" / "test")["FMD/new.jpg"] == ("fmd", "test")
 
 
 def test_unknown_names_are_listed_and_can_be_mapped(tmp_path):

@@ -92,6 +92,15 @@ def test_copies_do_not_narrow_an_interval():
 def test_no_misses_in_a_few_groups_is_not_certainty():
     found = rate(np.zeros(100, bool), np.ones(100, bool), np.arange(100) // 10)
     assert (found.value, found.low, found.high) == (0, 0, 0.2775)
+    assert rate(np.arange(100) < 1, np.ones(100, bool), np.arange(100) // 10).high > 0.15
+
+
+@pytest.mark.parametrize("farms", [3, 10, 40])
+def test_intervals_cover_the_truth_when_farms_differ(farms):
+    rng, groups = np.random.default_rng(0), np.arange(farms).repeat(50)
+    draws = (rng.random(len(groups)) < rng.beta(1, 4, farms)[groups] for _ in range(200))
+    rates = [rate(hit, np.ones(len(hit), bool), groups) for hit in draws]
+    assert np.mean([found.low <= 0.2 <= found.high for found in rates]) >= 0.92
 
 
 @pytest.mark.parametrize(("wins", "losses"), [(12, 3), (0, 6), (5, 5), (40, 61)])

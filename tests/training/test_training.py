@@ -7,6 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import LABELS, class_folders, picture, save
+from PIL import Image
 from scipy.special import softmax
 
 import herdlens
@@ -43,9 +44,11 @@ def test_from_a_leaking_split_to_a_model_that_screens(run, tmp_path):
     results = [screener.screen(picture(999, k)) for k in ("healthy-skin", "lsd-skin", "mange")]
     assert [result.finding for result in results] == ["no-signs", "lsd", "other-condition"]
     assert results[2].reason == "mange"
-    seen = SeenPhotos(screener.model.metadata.seen_photos)
-    assert [perceptual_hash(picture(seed)) in seen for seed in (1, 2, 999)] == [False, True, False]
-    assert len(read_collection(tmp_path / "run" / "split.csv").photos) == 60
+    seen = SeenPhotos(screener.model.metadata.training_hashes)
+    used = read_collection(tmp_path / "run" / "split.csv").photos
+    assert len(used) == 60
+    for photo in used:
+        assert (perceptual_hash(Image.open(photo.path)) in seen) == (photo.split == "train")
     assert json.loads((tmp_path / "run" / "run.json").read_text())["recipe"]["name"] == "debug"
     assert "left alone" in run(*command, tmp_path / "run", "--seed", 1).err
 

@@ -24,9 +24,9 @@ Labels: TypeAlias = Annotated[
 
 
 def open_collection(
-    source: Path, labels: list[str] | None, *, lenient: bool = False
+    source: Path, labels: list[str] | None, *, lenient: bool = False, quiet: bool = False
 ) -> "Collection":
-    """Read a collection, and pass its notes on."""
+    """Read a collection, and pass its notes on unless the caller will."""
     from herdlens.dataset.collection import read_collection
 
     meanings = {}
@@ -36,6 +36,6 @@ def open_collection(
             raise CollectionError(f'--label {text!r} must be NAME=CLASS, as in "Sick cows=lsd"')
         meanings[name] = meaning
     collection = read_collection(source, meanings, lenient=lenient)
-    for note in collection.notes:
+    for note in [] if quiet else collection.notes:
         say(note, style="yellow")
     return collection

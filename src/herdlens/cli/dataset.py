@@ -81,7 +81,7 @@ def split(
         raise CollectionError(f"--ratios {ratios!r} must be numbers, such as 70,15,15") from None
     check_ratios(shares)
     collection = open_collection(source, label)
-    check_destination(output, source)
+    check_destination(output, collection.photos)
     with progress() as show:
         examined = examine(collection.photos, Model(), show)
     photos = split_photos(examined, shares, seed, folds)
@@ -92,7 +92,7 @@ def split(
     _show_classes(counts, list(SPLITS))
     for line in (*examined.left_out(), *split_warnings(photos, shares)):
         say(line, style="yellow")
-    say(f"Kept {counted(len(examined.copies), 'set')} of copies together.")
+    say(examined.how_grouped())
     say(f"Manifest: {output / 'manifest.csv'}")
 
 

@@ -47,16 +47,17 @@ def evaluate(
         from herdlens.dataset.documents import check_outputs, write_json
         from herdlens.evaluation import evaluation, tables
         from herdlens.evaluation.report import write_report
+        from herdlens.evaluation.selection import select
 
     if not 0 < prevalence < 1:
         raise InputError(f"--prevalence {prevalence:g} must lie between 0 and 1: 5% is 0.05")
     check_outputs("evaluation", output, report)
     screeners = _screeners(model or [BUILT_IN])
-    photos, split = evaluation.held_out(open_collection(source, label).photos, split)
-    say(f"Evaluating on {counted(len(photos), 'photo')} (split: {split}).")
+    selection = select(open_collection(source, label, quiet=True), split)
+    say(f"Evaluating on {counted(len(selection.photos), 'photo')} (split: {selection.split}).")
     settings = evaluation.Settings(prevalence=prevalence, by=by or (), stress_photos=stress_photos)
     with progress() as show:
-        found, evidence = evaluation.evaluate(photos, screeners, settings, show)
+        found, evidence = evaluation.evaluate(selection, screeners, settings, show)
     if output is not None:
         write_json(output, "evaluation", found)
     if report is not None:

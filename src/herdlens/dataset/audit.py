@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from herdlens.dataset.collection import Collection, Photo
-from herdlens.dataset.fields import GROUPING, SPLITS, identity
-from herdlens.dataset.grouping import Examined, examine
+from herdlens.dataset.fields import SPLITS
+from herdlens.dataset.grouping import Examined, examine, ids_across_splits
 from herdlens.dataset.labels import UNLABELLED
 from herdlens.dataset.shortcuts import Shortcuts, measure_shortcuts
 from herdlens.dataset.survey import Facts, OnProgress, no_progress
@@ -68,8 +68,11 @@ class Audit:
             ("Sets of identical files (SHA-256)", len(self.exact_duplicates)),
             ("Sets of altered copies", len(self.altered_copies)),
             ("Sets of copies across splits", len(self.across_splits)),
-            *((f"{s} photos with a copy in train", n) for s, n in self.copied_from_train.items()),
-            *((f"{c} values across splits", len(v)) for c, v in self.ids_across_splits.items()),
+            *(
+                (f"Photos in {s} with a copy in train", n)
+                for s, n in self.copied_from_train.items()
+            ),
+            *((f"Values of {c} across splits", len(v)) for c, v in self.ids_across_splits.items()),
             ("Sets of copies with conflicting labels", len(self.conflicting_labels)),
             *((f"Photos {flaw}", count) for flaw, count in sorted(flaws.items())),
             (f"Photos with a PSNR of {MIN_PSNR} dB or less", len(self.low_psnr)),
@@ -83,7 +86,7 @@ class Audit:
         if self.across_splits or self.ids_across_splits:
             lines.append(
                 "The split leaks, so scores measured on it will be too high. "
-                "`herdlens dataset split` makes one that does not."
+                "Make one that does not with: herdlens dataset split"
             )
         sizes = [sum(n.values()) for name, n in self.classes.items() if name != UNLABELLED.name]
         if sizes and max(sizes) >= 3 * min(sizes):
@@ -144,7 +147,7 @@ def audit(collection: Collection, model: Model, on_progress: OnProgress = no_pro
             lambda i: None if photos[i].label == UNLABELLED else photos[i].label
         ),
         copied_from_train=_copied_from_train(examined),
-        ids_across_splits=_ids_across_splits(photos),
+        ids_across_splits=ids_across_splits(photos),
         poor_quality=remarks(lambda _, facts: facts.flaw),
         low_psnr=remarks(lambda _, f: f"PSNR {f.psnr:.1f} dB" if f.psnr <= MIN_PSNR else None),
         probably_not_cattle=remarks(_not_cattle),
@@ -165,18 +168,6 @@ def _copied_from_train(examined: Examined) -> dict[str, int]:
         splits = [examined.photos[index].split for index in group]
         counts.update(splits if "train" in splits else [])
     return {split: counts[split] for split in ("val", "test") if {"train", split} <= present}
-
-
-def _ids_across_splits(photos: list[Photo]) -> dict[str, list[str]]:
-    found = {}
-    for column in GROUPING:
-        splits = defaultdict(set)
-        for photo in photos:
-            if photo.split and (value := identity(photo.metadata.get(column, ""))):
-                splits[value].add(photo.split)
-        if shared := sorted(value for value in splits if len(splits[value]) > 1):
-            found[column] = shared
-    return found
 
 
 def _not_cattle(photo: Photo, facts: Facts) -> str | None:

@@ -1,22 +1,24 @@
 """Reading a collection: class folders or a manifest, with each photo's metadata."""
 
-import dataclasses
 import os
-import unicodedata
-from collections import defaultdict
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from herdlens.dataset import sidecars
 from herdlens.dataset.fields import LABEL_NAMES, split_named
+from herdlens.dataset.folders import read_folders, split_of
 from herdlens.dataset.labels import UNLABELLED, Names, how_to_map
-from herdlens.dataset.manifest import Listed, read_manifest
+from herdlens.dataset.locating import locate_rows
+from herdlens.dataset.manifest import Listed
 from herdlens.errors import CollectionError
 from herdlens.screening.discovery import Search, counted
 from herdlens.screening.metadata import Label
 
 _MANIFEST_NAMES = ("manifest.csv", "manifest.json")
+_NOT_PHOTOS = sidecars.EXTENSIONS | {".csv", ".toml"}
+_MOST_FAULTS = 20
 
 
 @dataclass(frozen=True)
@@ -47,176 +49,154 @@ def read_collection(
 
     With `lenient`, a photo with no known class gets `UNLABELLED` and a note, not an error.
     """
+    _check_source(source)
+    root = source if source.is_dir() else source.parent
+    # One split of a collection shares the manifest, labels file and annotations above it.
+    own_split = split_named(root.resolve().name) if source.is_dir() else None
+    top = Path(os.path.normpath(root / os.pardir)) if own_split else root
+    search = Search(also=_NOT_PHOTOS)
+    found = [Path(path) for path in search.photos([str(root)])]
+    files = [path for path in found if path.suffix.lower() not in _NOT_PHOTOS]
+    manifest = source if source.is_file() else _find_manifest(root, top, files)
+    names = Names([top, root, *([manifest.parent] if manifest else [])], labels or {})
+    reader = _Reader(root, names, _sidecars(found, top, root), own_split)
+
+    rows = locate_rows(manifest, files) if manifest else {}
+    if manifest and own_split and manifest.parent == top:
+        inside = os.path.abspath(root) + os.sep
+        rows = {path: row for path, row in rows.items() if os.path.abspath(path).startswith(inside)}
+    for path, row in rows.items():
+        reader.add(path, row)
+    if source.is_dir():
+        unlisted = [file for file in files if file not in rows]
+        if manifest and not lenient and not own_split and unlisted:
+            left_out = counted(len(unlisted), "photo")
+            reader.notes.append(f"Left out {left_out} that {manifest} does not list.")
+        else:
+            reader.add_from_folders(unlisted)
+        reader.notes += search.notes() + _unused(found, manifest, reader.extras)
+    return reader.finish(lenient=lenient)
+
+
+def _check_source(source: Path) -> None:
     if not source.exists():
         raise CollectionError(f"there is no folder or manifest {source}")
-    if source.is_file() and source.suffix.lower() not in (".csv", ".tsv", ".txt", ".json"):
-        hint = (
-            "unzip it first"
-            if source.suffix.lower() == ".zip"
-            else "name a folder, a CSV or a JSON"
-        )
+    extension = source.suffix.lower()
+    if source.is_file() and extension not in (".csv", ".tsv", ".txt", ".json"):
+        hint = "unzip it first" if extension == ".zip" else "name a folder, or a CSV or JSON file"
         raise CollectionError(f"{source} is not a collection: {hint}")
-    root = source if source.is_dir() else source.parent
-    search = Search(also=sidecars.EXTENSIONS)
-    found = [Path(path) for path in search.photos([str(root)])]
-    files = [path for path in found if path.suffix.lower() not in sidecars.EXTENSIONS]
-    extras = sidecars.Sidecars((p for p in found if p.suffix.lower() in sidecars.EXTENSIONS), files)
 
-    manifest = source if source.is_file() else _manifest_in(root)
-    top, notes = root, []
-    if manifest is None and split_named(root.resolve().name):
-        # One split of a collection shares the manifest and the labels file above it.
-        top = Path(os.path.normpath(root / os.pardir))
-        manifest = _manifest_in(top)
-    names = Names(top, labels or {})
-    rows = _from_manifest(manifest, root, files, whole=top == root) if manifest else {}
-    unlisted = [file for file in files if file not in rows]
-    if not rows or (lenient and source.is_dir()) or top != root:
-        rows |= _from_folders(root, unlisted, names)
-    elif unlisted and source.is_dir():
-        notes.append(f"Left out {counted(len(unlisted), 'photo')} that {manifest} does not list.")
-    if source.is_dir():
-        search.skipped.subtract([".csv"] if manifest and top == root else [])
-        search.skipped = +search.skipped
-        del search.skipped[".toml"]
-        notes += search.notes()
 
-    photos = _labelled(rows, root, names, extras, notes if lenient else None)
-    if not photos:
-        raise CollectionError(" ".join([f"found no photos in {source}.", *notes]))
-    stray = [p for p in found if p.suffix.lower() in sidecars.EXTENSIONS and p not in extras.used]
-    if stray := [path for path in stray if path != manifest and source.is_dir()]:
+def _find_manifest(root: Path, top: Path, files: Sequence[Path]) -> Path | None:
+    """The manifest in the root, above it if it is one split, or inside a wrapping folder."""
+    wrapping = Path(os.path.commonpath([f.parent.relative_to(root) for f in files] or [Path()]))
+    inner = [root / folder for folder in (*reversed(wrapping.parents), wrapping)]
+    for folder in (*inner, top):
+        present = sorted(p for p in folder.iterdir() if p.name.lower() in _MANIFEST_NAMES)
+        if len(present) > 1:
+            raise CollectionError(f"{folder} has two manifests: name one, not the folder")
+        if present:
+            return present[0]
+    return None
+
+
+def _sidecars(found: Sequence[Path], top: Path, root: Path) -> sidecars.Sidecars:
+    if top != root:
+        beside = [str(p) for p in top.iterdir() if p.name.lower() in sidecars.FOLDERS]
+        found = [*found, *map(Path, Search(also=sidecars.EXTENSIONS).photos(beside))]
+    return sidecars.Sidecars(
+        [path for path in found if path.suffix.lower() in sidecars.EXTENSIONS],
+        [path for path in found if path.suffix.lower() not in _NOT_PHOTOS],
+    )
+
+
+def _unused(found: Sequence[Path], manifest: Path | None, extras: sidecars.Sidecars) -> list[str]:
+    """Notes on files that may hold labels or ids, and were not read."""
+    rest = [path for path in found if path != manifest and path not in extras.used]
+    notes = []
+    if stray := [path for path in rest if path.suffix.lower() in sidecars.EXTENSIONS]:
         notes.append(
             f"{counted(len(stray), 'JSON or XML file')} matched no photo, such as {stray[0]}."
         )
-    return Collection(root, photos, notes)
+    if tables := [p for p in rest if re.fullmatch(r"(?!fold-\d+\.).*\.csv", p.name.lower())]:
+        notes.append(f"{tables[0]} was not read. If it is a manifest, name it and not the folder.")
+    return notes
 
 
-def _manifest_in(folder: Path) -> Path | None:
-    present = sorted(p for p in folder.iterdir() if p.name.lower() in _MANIFEST_NAMES)
-    if len(present) > 1:
-        raise CollectionError(f"{folder} has two manifests: name the one to read, not the folder")
-    return present[0] if present else None
+class _Reader:
+    """Gives each photo its class, split and metadata, and gathers what went wrong."""
 
+    def __init__(
+        self, root: Path, names: Names, extras: sidecars.Sidecars, split: str | None
+    ) -> None:
+        self.extras = extras
+        self.notes: list[str] = []
+        self._root, self._names, self._split = root, names, split
+        self._photos: list[Photo] = []
+        self._faults: list[str] = []
+        self._unknown: set[str] = set()
+        self._nameless: list[str] = []
+        self._disputed: list[Path] = []
+        self._guesses: set[str] = set()
+        self._ignored = 0
 
-def _from_manifest(
-    manifest: Path, root: Path, files: Sequence[Path], *, whole: bool
-) -> dict[Path, Listed]:
-    """The manifest's rows by file. Unless `whole`, only those for files in `root`."""
-    exact = {os.path.abspath(file): file for file in files}
-    # Windows and macOS ignore case, and spreadsheets often give the file's name alone.
-    loose = defaultdict(list)
-    for absolute, file in exact.items():
-        loose[_folded(absolute)].append(file)
-        loose[_folded(file.name)].append(file)
-    rows: dict[Path, Listed] = {}
-    for row in read_manifest(manifest):
-        written = row.path.replace("\\", "/")
-        path = Path(os.path.normpath(manifest.parent / written))
-        absolute = os.path.abspath(path)
-        if absolute in exact:
-            path = exact[absolute]
-        elif not os.path.exists(path):
-            matches = loose.get(_folded(absolute)) or loose.get(_folded(written), [])
-            if len(matches) > 1:
-                raise CollectionError(
-                    f"{row.where}: {row.path} could be {matches[0]} or {matches[1]}; give its path"
-                )
-            path = matches[0] if matches else path
-        if not whole and not Path(os.path.abspath(path)).is_relative_to(os.path.abspath(root)):
-            continue
-        if row.split is None:  # The folders may say, where the manifest does not.
-            row = dataclasses.replace(
-                row, split=_split_of(Path(os.path.relpath(path, root)).parts[:-1])
-            )
-        first = rows.setdefault(path, row)
-        if (first.label.casefold(), first.split) != (row.label.casefold(), row.split):
-            raise CollectionError(
-                f"{row.where} lists {row.path} with another label or split than {first.where}"
-            )
-    if whole and not any(map(os.path.exists, rows)):
-        example = f", such as {next(iter(rows))}" if rows else ""
-        raise CollectionError(
-            f"{manifest} lists no photo that exists{example}. Paths start at the manifest's folder"
-        )
-    return rows
+    def add_from_folders(self, files: Sequence[Path]) -> None:
+        meanings = read_folders(self._root, {file.parent for file in files}, self._names)
+        for file in files:
+            meaning = meanings[file.parent]
+            row = Listed(str(file), str(file), meaning.name, meaning.split, {})
+            self.add(file, row, guessed=meaning.guessed)
 
-
-def _split_of(folders: Sequence[str]) -> str | None:
-    return next(filter(None, map(split_named, folders)), None)
-
-
-def _folded(path: str) -> str:
-    return unicodedata.normalize("NFC", path).casefold()
-
-
-def _from_folders(root: Path, files: Sequence[Path], names: Names) -> dict[Path, Listed]:
-    folders = {file.parent: file.parent.relative_to(root).parts for file in files}
-    # An unzipped download often wraps everything in a folder or two.
-    shared = Path(
-        os.path.commonpath([Path(*parts) for parts in folders.values()] or [Path()])
-    ).parts
-    meanings = {}
-    for folder, parts in folders.items():
-        rest = [
-            part
-            for part in parts
-            if not split_named(part) and part.lower() not in sidecars.PHOTO_FOLDERS
-        ]
-        own = [part for part in rest if part not in shared]
-        # With nothing below the wrapping, the innermost folder is the class, if it names one.
-        own = own or [name for name in (rest or [root.resolve().name])[-1:] if names.label(name)]
-        meanings[folder] = (_class_name(own or rest[-1:], names), _split_of(parts))
-    return {file: Listed(str(file), str(file), *meanings[file.parent], {}) for file in files}
-
-
-def _class_name(folders: Sequence[str], names: Names) -> str:
-    """The deepest folder that names a class decides, as in "FMD set/Normal" or "FMD/mouth"."""
-    if ignored := [folder for folder in folders if names.ignores(folder)]:
-        return ignored[0]
-    for depth in reversed(range(len(folders))):
-        for name in ("/".join(folders[depth : depth + 2]), folders[depth]):
-            if names.label(name):
-                return name
-    return folders[0] if folders else ""
-
-
-def _labelled(
-    rows: Mapping[Path, Listed],
-    root: Path,
-    names: Names,
-    extras: sidecars.Sidecars,
-    notes: list[str] | None,
-) -> list[Photo]:
-    """Give each row its class and metadata. Faults go to `notes`, or raise if there are none."""
-    photos, faults, unknown, nameless = [], [], set(), []
-    for path, row in rows.items():
+    def add(self, path: Path, row: Listed, *, guessed: bool = False) -> None:
+        metadata = dict(row.metadata)
         try:
-            metadata = extras.metadata(path) | row.metadata
+            metadata = self.extras.metadata(path) | metadata
         except CollectionError as error:
-            faults.append(str(error))
-            metadata = row.metadata
-        stated = (metadata[key] for key in ("annotation_class", *LABEL_NAMES) if key in metadata)
-        name = row.label or next(stated, "")
-        if names.ignores(name):
-            continue
-        label = names.label(name)
-        if label is None:
-            if name:
-                unknown.add(name)
-            else:
-                nameless.append(row.where)
-        relative = Path(os.path.relpath(path, root)).as_posix()
-        photos.append(Photo(path, relative, label or UNLABELLED, row.split, metadata))
-    if unknown:
-        faults.insert(0, f"{root} has {how_to_map(unknown)}")
-    if nameless and (notes is None or len(nameless) < len(photos)):
-        faults.append(
-            f"no label for {counted(len(nameless), 'photo')}, such as {nameless[0]}: "
-            "put each in a folder named for its class, or label it in a manifest"
+            self._faults.append(str(error))
+        stated = next(
+            (metadata[k] for k in ("annotation_class", *LABEL_NAMES) if k in metadata), ""
         )
-    if notes is None and faults:
-        raise CollectionError(faults[0])
-    if notes is not None:
-        notes += [f"{fault}." for fault in faults[:20]]
-    return photos
+        name = (stated or row.label) if guessed else (row.label or stated)
+        if guessed and name and not stated:
+            self._guesses.add(name)
+        if self._names.ignores(name):
+            self._ignored += 1
+            return
+        label, annotated = self._names.label(name), self._names.label(stated)
+        if not name:
+            self._nameless.append(row.where)
+        elif label is None:
+            self._unknown.add(name)
+        elif annotated and annotated.finding != label.finding:
+            self._disputed.append(path)
+        relative = Path(os.path.relpath(path, self._root))
+        splits = (metadata.pop("split", ""), *relative.parts[:-1])
+        split = row.split or split_of(splits) or self._split
+        self._photos.append(Photo(path, relative.as_posix(), label or UNLABELLED, split, metadata))
+
+    def finish(self, *, lenient: bool) -> Collection:
+        notes, faults = self.notes, self._faults
+        if self._ignored:
+            notes.append(f"Ignored {counted(self._ignored, 'photo')}, as asked.")
+        if not self._photos:
+            raise CollectionError(" ".join([f"found no photos in {self._root}.", *notes]))
+        if self._unknown:
+            faults.insert(0, f"{self._root} has {how_to_map(self._unknown)}")
+        if self._nameless and (not lenient or len(self._nameless) < len(self._photos)):
+            faults.append(
+                f"no label for {counted(len(self._nameless), 'photo')}, such as "
+                f"{self._nameless[0]}: label each in a manifest, or put it in a folder named for "
+                "its class and name the folder above that"
+            )
+        if faults and not lenient:
+            raise CollectionError(faults[0])
+        notes += [f"{fault}." for fault in faults[:_MOST_FAULTS]]
+        for name in self._guesses - self._unknown:
+            notes.append(f"There is only one class folder, so its photos are all {name!r}.")
+        if self._disputed:
+            notes.append(
+                f"The annotation gives another finding than the label for "
+                f"{counted(len(self._disputed), 'photo')}, such as {self._disputed[0]}."
+            )
+        notes += [f"--label {name!r} matched nothing." for name in self._names.unmatched()]
+        return Collection(self._root, self._photos, notes)

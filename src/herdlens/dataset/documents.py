@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from herdlens.errors import OutputError
-from herdlens.screening.files import check_replaceable, head, replacing
+from herdlens.screening.files import check_replaceable, check_report, head, replacing
 
 FORMAT_VERSION = 1
 _SHOWN = ("source", "breed", "age", "vet_confirmed", "annotation_class", "lesion_morphology")
@@ -21,9 +21,7 @@ def check_outputs(kind: str, output: Path | None, report: Path | None) -> None:
             raise OutputError(f"{output} will hold JSON: end its name in .json")
         check_replaceable(output, lambda path: f'"herdlens {kind}"'.encode() in head(path)[:40])
     if report is not None:
-        check_replaceable(report)
-        if output is not None and output.resolve() == report.resolve():
-            raise OutputError("the JSON file and the report each need their own name")
+        check_report(report)
 
 
 def write_json(path: Path, kind: str, content: Any) -> None:

@@ -1,10 +1,14 @@
 """The usual spellings of columns, metadata keys and splits."""
 
+import re
+
 from herdlens.dataset.labels import squashed
 
 SPLITS = ("train", "val", "test")
 #: Photos that share a value in any of these stay on one side of a split.
-GROUPING = ("group", "animal_id", "farm_id")
+GROUPING = ("group", "animal_id", "ear_tag", "farm_id", "herd_id")
+#: Names for the folder of photos, where annotations have their own beside it.
+PHOTO_FOLDERS = ("images", "jpegimages", "photos")
 #: In order of preference, where a file has several.
 PATH_NAMES = ("path", "filepath", "imagepath", "file", "filename", "image", "imagename", "photo")
 LABEL_NAMES = ("label", "class", "classname", "classlabel", "category", "diagnosis", "disease")
@@ -15,10 +19,12 @@ _SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 _FIELDS = {
-    "split": ("split", "subset"),
+    "split": ("split", "subset", "set"),
     "group": ("group", "groupid"),
-    "animal_id": ("animal", "animalid", "cowid", "eartag"),
-    "farm_id": ("farm", "farmid", "herdid"),
+    "animal_id": ("animal", "animalid", "cowid", "cattleid"),
+    "ear_tag": ("eartag", "eartagid"),
+    "farm_id": ("farm", "farmid", "farmname"),
+    "herd_id": ("herd", "herdid"),
     "latitude": ("latitude", "lat", "gpslat", "gpslatitude"),
     "longitude": ("longitude", "lon", "lng", "gpslon", "gpslng", "gpslongitude"),
     "taken_at": ("takenat", "time", "timestamp", "datetime"),
@@ -37,7 +43,9 @@ def field_named(name: str) -> str:
 
 def split_named(name: str) -> str | None:
     """`train`, `val` or `test`, if that is what the name means."""
-    return _SPLITS.get(squashed(name).removesuffix("set").removesuffix("data"))
+    return _SPLITS.get(
+        re.sub("^seg|(data|set|images|imgs|photos|split|dir)+$", "", squashed(name)[:40])
+    )
 
 
 def identity(value: str) -> str | None:

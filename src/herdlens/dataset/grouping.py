@@ -1,5 +1,6 @@
 """Photos that are not independent of each other: copies, and those of one animal or farm."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from herdlens.dataset.copies import find_copies
 from herdlens.dataset.fields import GROUPING, identity
 from herdlens.dataset.survey import Facts, OnProgress, no_progress, survey
 from herdlens.errors import PhotoError
+from herdlens.screening.discovery import counted
 from herdlens.screening.model import Model
 
 
@@ -27,6 +29,12 @@ class Examined:
     def readable(self) -> dict[int, Facts]:
         """The facts of the photos that could be read, by index."""
         return {index: item for index, item in enumerate(self.facts) if isinstance(item, Facts)}
+
+    def how_grouped(self) -> str:
+        """What counts as related, so that a user notices an id column that was not understood."""
+        used = [c for c in GROUPING if any(identity(p.metadata.get(c, "")) for p in self.photos)]
+        ids = f"shared {', '.join(used)}" if used else "no animal or farm ids, as there are none"
+        return f"Related photos: {counted(len(self.copies), 'set')} of copies, and {ids}."
 
     def left_out(self) -> list[str]:
         """A line for each photo that could not be read."""
@@ -57,3 +65,16 @@ def related(photos: Sequence[Photo], copies: Iterable[Sequence[int]]) -> list[in
                 groups.merge(index, by_id.setdefault((column, value), index))
     firsts: dict[int, int] = {}
     return [firsts.setdefault(groups[index], index) for index in range(len(photos))]
+
+
+def ids_across_splits(photos: Sequence[Photo]) -> dict[str, list[str]]:
+    """The animal, farm and group ids that stand in more than one split, by column."""
+    found = {}
+    for column in GROUPING:
+        splits = defaultdict(set)
+        for photo in photos:
+            if photo.split and (value := identity(photo.metadata.get(column, ""))):
+                splits[value].add(photo.split)
+        if shared := sorted(value for value in splits if len(splits[value]) > 1):
+            found[column] = shared
+    return found

@@ -26,7 +26,7 @@ def pack(hashes: Iterable[bytes]) -> str:
 
 
 class SeenPhotos:
-    """The photos that a model was trained or calibrated on."""
+    """The photos that a model was trained on, or those that it was calibrated on."""
 
     def __init__(self, packed: str) -> None:
         try:

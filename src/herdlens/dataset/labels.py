@@ -34,23 +34,34 @@ _CHOICES = (
 class Names:
     """The built-in table of names, under a collection's own and then the caller's."""
 
-    def __init__(self, folder: Path, overrides: Mapping[str, str]) -> None:
+    def __init__(self, folders: Iterable[Path], overrides: Mapping[str, str]) -> None:
+        self._unmatched = {squashed(name): name for name in overrides}
+        tables = [*(_read_table(folder / LABELS_FILE) for folder in folders), overrides]
         self._own: dict[str, Label | None] = {}
-        for name, meaning in (_read_table(folder / LABELS_FILE) | dict(overrides)).items():
+        for name, meaning in (entry for table in tables for entry in table.items()):
             label = _built_in(meaning)
             if label is None and squashed(meaning) != IGNORE:
                 raise CollectionError(f"cannot map {name!r} to {meaning!r}: use {_CHOICES}")
             if label and label.finding == Finding.OTHER_CONDITION and not _built_in(name):
-                label = Label("-".join(_words(name)) or label.name, label.finding)
+                label = Label("-".join(words(name)) or label.name, label.finding)
             self._own[squashed(name)] = label
 
     def label(self, name: str) -> Label | None:
         """The class that a name stands for, if it stands for one."""
+        self._unmatched.pop(squashed(name), None)
         return self._own.get(squashed(name), _built_in(name))
+
+    def maps(self, name: str) -> bool:
+        """Whether the user said what this name means."""
+        return squashed(name) in self._own
+
+    def unmatched(self) -> list[str]:
+        """The caller's names that have not been looked up: typing slips, most likely."""
+        return list(self._unmatched.values())
 
     def ignores(self, name: str) -> bool:
         """Whether the user asked to leave out photos with this name."""
-        return self._own.get(squashed(name), True) is None
+        return self.maps(name) and self.label(name) is None
 
 
 def how_to_map(names: Iterable[str]) -> str:
@@ -69,12 +80,14 @@ def table_for(labels: Iterable[Label]) -> str:
     return "".join(f'{json.dumps(name, ensure_ascii=False)} = "other-condition"\n' for name in own)
 
 
+@functools.lru_cache(maxsize=4096)
 def squashed(name: str) -> str:
     """A name without its case, spaces and punctuation."""
-    return "".join(_words(name))
+    return "".join(words(name))
 
 
-def _words(name: str) -> list[str]:
+def words(name: str) -> list[str]:
+    """A name's words, in lower case."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     # Marks are kept, since Indic scripts write their vowels with them.
     return "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded).split()

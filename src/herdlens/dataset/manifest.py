@@ -10,7 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from herdlens.dataset.fields import LABEL_NAMES, PATH_NAMES, SPLITS, field_named, split_named
+from herdlens.dataset.fields import (
+    LABEL_NAMES,
+    PATH_NAMES,
+    SPLITS,
+    field_named,
+    identity,
+    split_named,
+)
 from herdlens.dataset.labels import squashed
 from herdlens.errors import CollectionError
 from herdlens.screening.batch.result_files import spreadsheet_cell, write_csv
@@ -18,6 +25,7 @@ from herdlens.screening.files import replacing
 
 MAX_BYTES = 200_000_000
 _TITLE_LINES = 30
+_MAX_VALUE = 100_000
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,10 @@ def flattened(record: Mapping[str, Any], prefix: str = "", depth: int = 0) -> di
             columns |= flattened(value, inner, depth + 1)
         elif value is not None:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            columns[field_named(prefix + key)] = text.strip()
+            name = field_named(prefix + key)
+            # A longer value is an embedded picture, as LabelMe writes, and no CSV cell holds it.
+            if len(text) <= _MAX_VALUE and not identity(columns.get(name, "")):
+                columns[name] = text.strip()
     return columns
 
 

@@ -1,5 +1,6 @@
 """Per-photo JSON metadata and Pascal VOC XML annotations."""
 
+import functools
 import json
 import math
 import os
@@ -8,13 +9,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from herdlens.dataset.fields import field_named
+from herdlens.dataset.fields import PHOTO_FOLDERS, field_named
 from herdlens.dataset.manifest import flattened, parse_json, read_text
 from herdlens.errors import CollectionError
 
 EXTENSIONS = frozenset({".json", ".xml"})
-#: Names for the folder of photos, where annotations have their own beside it.
-PHOTO_FOLDERS = ("images", "jpegimages", "photos")
+FOLDERS = ("annotations", "annotation", "labels", "metadata", "meta", "json", "xml")
 _MAX_BYTES = 5_000_000
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
@@ -23,15 +23,19 @@ class Sidecars:
     """Finds a photo's `cow.json` or `cow.jpg.json`, beside it or in a twin folder."""
 
     def __init__(self, files: Iterable[Path], photos: Sequence[Path]) -> None:
-        self._photo_folders = {photo.parent for photo in photos}
-        self._namesakes = Counter(photo.stem.casefold() for photo in photos)
-        self._beside: dict[tuple[Path, str], Path] = {}
-        self._elsewhere: defaultdict[str, list[Path]] = defaultdict(list)
+        photo_folders = {photo.parent for photo in photos}
+        self._stems = Counter(photo.stem.casefold() for photo in photos)
+        self._by_place: dict[tuple[Path, str], Path] = {}
+        self._by_name: defaultdict[str, list[Path]] = defaultdict(list)
         for file in files:
-            if file.parent in self._photo_folders:
-                self._beside[file.parent, file.name.casefold()] = file
-            else:
-                self._elsewhere[file.name.casefold()].append(file)
+            name = file.name.casefold()
+            if file.parent in photo_folders:
+                self._by_place[file.parent, name] = file
+                continue
+            if any(part.casefold() in FOLDERS for part in file.parts[:-1]):
+                self._by_name[name].append(file)
+            for folder in _twins(file.parent) & photo_folders:
+                self._by_place.setdefault((folder, name), file)
         #: The files that some photo has claimed.
         self.used: set[Path] = set()
 
@@ -46,25 +50,21 @@ class Sidecars:
 
     def _find(self, photo: Path, extension: str) -> Path | None:
         for name in (f"{photo.name}{extension}".casefold(), f"{photo.stem}{extension}".casefold()):
-            if file := self._beside.get((photo.parent, name)):
+            if file := self._by_place.get((photo.parent, name)):
                 return file
-            files = self._elsewhere.get(name, [])
-            if len(files) > 1 or self._namesakes[photo.stem.casefold()] > 1:
-                files = [file for file in files if self._mirrors(file.parent, photo.parent)]
-            if len(files) == 1:
-                return files[0]
+            if len(self._by_name.get(name, ())) == self._stems[photo.stem.casefold()] == 1:
+                return self._by_name[name][0]
         return None
 
-    def _mirrors(self, folder: Path, photo_folder: Path) -> bool:
-        """Whether a folder's path is the photo folder's, with one step added or renamed."""
-        parts = folder.parts
-        for i in range(len(parts)):
-            if Path(*parts[:i], *parts[i + 1 :]) == photo_folder:
-                return True
-        if len(parts) != len(photo_folder.parts):
-            return False
-        renamed = [b for a, b in zip(parts, photo_folder.parts, strict=True) if a != b]
-        return len(renamed) == 1 and renamed[0].casefold() in PHOTO_FOLDERS
+
+@functools.lru_cache(maxsize=64)
+def _twins(folder: Path) -> frozenset[Path]:
+    """The folders whose photos a folder of sidecars may describe: one step less, or renamed."""
+    parts = folder.parts
+    spellings = ("", "JPEGImages", *PHOTO_FOLDERS, *map(str.title, PHOTO_FOLDERS))
+    return frozenset(
+        Path(*parts[:i], name, *parts[i + 1 :]) for i in range(len(parts)) for name in spellings
+    )
 
 
 def read_metadata(path: Path) -> dict[str, str]:

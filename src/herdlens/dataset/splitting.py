@@ -71,6 +71,8 @@ def split_photos(
     for place, index in enumerate(kept):
         photo = examined.photos[index]
         metadata = {name: value for name, value in photo.metadata.items() if name != "fold"}
+        if "group" in metadata:
+            metadata.setdefault("original_group", metadata["group"])
         metadata["group"] = str(groups[place] + 1)
         if place in fold_of:
             metadata["fold"] = str(fold_of[place] + 1)
@@ -93,6 +95,10 @@ def split_warnings(photos: Sequence[Photo], ratios: Sequence[float]) -> list[str
         for split, ratio in zip(SPLITS, ratios, strict=True)
         if ratio and not counts[name, split]
     ]
+    folds = {(photo.label.name, photo.metadata.get("fold")) for photo in photos}
+    for name in sorted({name for name, _ in folds}):
+        if lacking := sorted({fold for _, fold in folds if fold and (name, fold) not in folds}):
+            warnings.append(f"These folds have no {name} photo: {', '.join(lacking)}.")
     largest = max(Counter(photo.metadata["group"] for photo in photos).values())
     if largest > max(1, 0.2 * len(photos)):
         warnings.append(

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -14,12 +15,13 @@ from herdlens.errors import OutputError
 from herdlens.screening.files import check_folder, replacing
 
 
-def check_destination(folder: Path, collection: Path) -> None:
+def check_destination(folder: Path, photos: Sequence[Photo]) -> None:
     """Refuse a folder that holds something, or that would add to the collection itself."""
     check_folder(folder)
     if folder.exists() and any(folder.iterdir()):
         raise OutputError(f"{folder} is not empty, so it was left alone: choose a new folder")
-    if folder.resolve().is_relative_to(collection.resolve()):
+    top = os.path.commonpath({photo.path.parent.resolve() for photo in photos})
+    if folder.resolve().is_relative_to(top):
         raise OutputError(f"{folder} is inside the collection: choose a folder outside it")
 
 
@@ -58,7 +60,9 @@ def _copy(photos: Sequence[Photo], folder: Path) -> list[Photo]:
     copies = []
     taken: set[str] = set()
     for number, photo in enumerate(photos, 1):
-        target = folder / str(photo.split) / photo.label.name / photo.path.name.lstrip(".")
+        # A manifest holds UTF-8, and reads a backslash as a step into a folder.
+        name = re.sub(r"^[.\s]|[\\\r\ud800-\udfff]", "_", photo.path.name).rstrip()
+        target = folder / str(photo.split) / photo.label.name / name
         while str(target).casefold() in taken:
             target = target.with_stem(f"{target.stem}-{number}")
         taken.add(str(target).casefold())

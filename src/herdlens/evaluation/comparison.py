@@ -46,7 +46,7 @@ def compare(models: Mapping[str, Outcomes]) -> list[Comparison]:
 def mcnemar(first: Mask, second: Mask, groups: Ints) -> float:
     """The exact two-sided test, with a whole group as one toss of the coin.
 
-    With one photo to a group this is the usual binomial test. Ten copies count as one win.
+    With one photo to a group this is the usual binomial test. Copies do not sharpen it.
     """
     leads = np.bincount(groups, first.astype(int) - second).astype(int)
     chances = np.ones(1)  # Of each total that the first model could win.

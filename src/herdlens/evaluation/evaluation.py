@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from herdlens.dataset.collection import Photo
-from herdlens.dataset.fields import SPLITS, field_named
+from herdlens.dataset.fields import field_named
 from herdlens.dataset.grouping import Examined, examine
-from herdlens.dataset.hashes import SeenPhotos
 from herdlens.dataset.survey import Facts, OnProgress, no_progress
 from herdlens.errors import CollectionError
 from herdlens.evaluation.answers import outcomes_of, screen_photos
@@ -20,7 +19,7 @@ from herdlens.evaluation.intervals import Rate
 from herdlens.evaluation.metrics import Ints, Mask
 from herdlens.evaluation.outcomes import Outcomes
 from herdlens.evaluation.scores import Scores, headline, score
-from herdlens.screening.discovery import counted
+from herdlens.evaluation.selection import Selection, caveats, recognised
 from herdlens.screening.findings import FINDINGS, SCORED
 from herdlens.screening.model import Model
 from herdlens.screening.screener import Screener
@@ -62,6 +61,7 @@ class ModelResult:
 class Evaluation:
     """An evaluation, as its JSON file holds it."""
 
+    split: str
     prevalence: float
     notes: list[str]
     models: list[ModelResult]
@@ -79,32 +79,22 @@ class Evidence:
     screeners: dict[str, Screener]
 
 
-def held_out(photos: Sequence[Photo], split: str | None) -> tuple[list[Photo], str]:
-    """The photos of a split, and its name. By default `test`, failing that `val`, or else all."""
-    present = [name for name in SPLITS if any(photo.split == name for photo in photos)]
-    split = split or next((name for name in ("test", "val") if name in present), "all")
-    if split not in (*present, "all"):
-        raise CollectionError(
-            f"there is no {split!r} split; choose from {', '.join([*present, 'all'])}"
-        )
-    return [photo for photo in photos if split in ("all", photo.split)], split
-
-
 def evaluate(
-    photos: Sequence[Photo],
+    selection: Selection,
     screeners: dict[str, Screener],
     settings: Settings,
     on_progress: OnProgress = no_progress,
 ) -> tuple[Evaluation, Evidence]:
     """Screen every photo with every model, and score the answers."""
+    photos = selection.photos
     columns = _columns(photos, settings.by)
-    memories = {name: SeenPhotos(s.model.metadata.seen_photos) for name, s in screeners.items()}
+    models = {name: screener.model.metadata for name, screener in screeners.items()}
     # The built-in model finds the copies, so that groups do not depend on the model under test.
     built_in = Model()
     examined = examine(photos, built_in, on_progress)
     if not examined.readable():
         raise CollectionError(f"none of the photos could be read. {examined.left_out()[0]}")
-    seen = {name: _seen(examined, memory) for name, memory in memories.items()}
+    seen = {name: recognised(examined, model.training_hashes) for name, model in models.items()}
     new = ~np.any(list(seen.values()), axis=0)
     new_photos = [photo for photo, is_new in zip(photos, new, strict=True) if is_new]
 
@@ -130,7 +120,8 @@ def evaluate(
     fair = {name: answers[new] for name, answers in outcomes.items()}
     evaluation = Evaluation(
         prevalence=settings.prevalence,
-        notes=_notes(examined, new, screeners),
+        split=selection.split,
+        notes=[*selection.notes, *caveats(examined, new, models)],
         models=results,
         comparisons=compare(fair) if new.any() else [],
         photos=_records(examined, seen, outcomes, screeners),
@@ -151,13 +142,6 @@ def _screen(
     return outcomes_of(
         results, photos, groups, screener, lambda n: on_progress(stage, n, len(photos))
     )
-
-
-def _seen(examined: Examined, memory: SeenPhotos) -> Mask:
-    seen = np.array([isinstance(f, Facts) and f.perceptual_hash in memory for f in examined.facts])
-    for group in examined.copies:  # A crop escapes the hash, but not the photo that it came from.
-        seen[group] = seen[group].any()
-    return seen
 
 
 def _columns(photos: Sequence[Photo], asked: Sequence[str]) -> list[str]:
@@ -201,28 +185,6 @@ def _stressed(
     return {"as taken": headline(answers[chosen])} | {
         name: headline(_screen(screener, sample, groups, name, on_progress)) for name in CONDITIONS
     }
-
-
-def _notes(examined: Examined, new: Mask, screeners: dict[str, Screener]) -> list[str]:
-    notes = []
-    if not new.any():
-        notes.append(
-            "A model has learned from every one of these photos, so no score here is a fair one."
-        )
-    elif not new.all():
-        notes.append(
-            f"Scored apart: {counted(int((~new).sum()), 'photo')} that a model was trained or "
-            "calibrated on."
-        )
-    if unreadable := len(examined.photos) - len(examined.readable()):
-        notes.append(f"Counted as errors: {counted(unreadable, 'file')} that could not be read.")
-    labelled = {photo.label.finding for photo in examined.photos}
-    for name, screener in screeners.items():
-        if lacking := sorted(labelled - set(screener.model.metadata.findings)):
-            notes.append(
-                f"{name} has no class for {', '.join(lacking)}: those photos count as errors."
-            )
-    return notes
 
 
 def _records(

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
-from scipy.stats import binomtest
+from numpy.typing import NDArray
 
 from herdlens.evaluation.metrics import Floats, Ints, Mask
+from herdlens.screening.wilson import wilson
 
 RESAMPLES = 1000
 
@@ -66,11 +67,22 @@ def rate(hit: Mask, among: Mask, groups: Ints) -> Rate:
     kinds, often = np.unique(np.stack([hits, sizes], 1), axis=0, return_counts=True)
     drawn = np.random.default_rng(0).multinomial(len(sizes), often / len(sizes), RESAMPLES) @ kinds
     low, high = np.percentile(drawn[:, 0] / drawn[:, 1], [2.5, 97.5])
-    # A bootstrap is too narrow when events are few. Wilson's interval is not, so cover both.
-    tries = total if high > low else len(sizes)
-    wilson = binomtest(round(tries * count / total), tries).proportion_ci(method="wilson")
-    bounds = (count / total, min(low, wilson.low), max(high, wilson.high))
+    # A bootstrap is too narrow when events or groups are few. Wilson's interval is not: cover both.
+    share = count / total
+    wilson_low, wilson_high = wilson(share, total / _design_effect(hits, sizes))
+    bounds = (share, min(low, wilson_low), max(high, wilson_high))
     return Rate(*map(_rounded, bounds), count=count, of=total)
+
+
+def _design_effect(hits: NDArray[Any], sizes: NDArray[Any]) -> float:
+    """How many photos count as one independent photo."""
+    share, worst = hits.sum() / sizes.sum(), sizes @ sizes / sizes.sum()
+    informative = min(np.count_nonzero(hits), np.count_nonzero(sizes - hits))
+    if not informative:
+        return float(worst)
+    measured = np.square(hits - share * sizes).sum() / (sizes.sum() * share * (1 - share))
+    # A few groups say little of how alike photos are, so lean towards all alike within a group.
+    return float((informative * max(1, measured) + worst) / (informative + 1))
 
 
 def _draw(rng: np.random.Generator, groups: int) -> Floats:

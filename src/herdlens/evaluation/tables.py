@@ -12,7 +12,7 @@ _TITLES = {
     "errors": "Errors",
     "diseased_found": "LSD and FMD found",
     "diseased_cleared": "LSD and FMD cleared",
-    "healthy_cleared": "Healthy cleared",
+    "healthy_cleared": "Healthy given no-signs",
     "healthy_alarmed": "Healthy called LSD or FMD",
     "not_cattle_alarmed": "Non-cattle called LSD or FMD",
     "no_answer": "Unsure, retake or error",

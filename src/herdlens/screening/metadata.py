@@ -63,8 +63,9 @@ class Metadata:
     classes: tuple[Label, ...]
     thresholds: Thresholds
     card: Card
-    #: Perceptual hashes of the photos used to train and calibrate, in base64.
-    seen_photos: str
+    #: Perceptual hashes of the photos used to train and to calibrate, in base64.
+    training_hashes: str
+    calibration_hashes: str
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -108,7 +109,8 @@ class Metadata:
             thresholds=Thresholds(
                 **{name: float(record["thresholds"][name]) for name in asdict(Thresholds())}
             ),
-            seen_photos=str(record["seen_photos"]),
+            training_hashes=str(record["training_hashes"]),
+            calibration_hashes=str(record["calibration_hashes"]),
             card=Card(
                 description=str(card["description"]),
                 training_photos={name: int(n) for name, n in card["training_photos"].items()},

@@ -55,7 +55,7 @@ def train_model(
     examined = examine(photos, Model(), on_progress)
     facts = {photos[index].path: item for index, item in examined.readable().items()}
     photos, notes = without_leaks(examined, recipe.seed)
-    for note in (*examined.left_out(), *notes):
+    for note in (*examined.left_out(), examined.how_grouped(), *notes):
         say(note)
     train, val = ([p for p in photos if p.split == split] for split in ("train", "val"))
     classes = _classes(train, val)
@@ -90,7 +90,8 @@ def train_model(
         classes=classes,
         thresholds=thresholds,
         card=card,
-        seen_photos=pack(facts[photo.path].perceptual_hash for photo in (*train, *val)),
+        training_hashes=pack(facts[photo.path].perceptual_hash for photo in train),
+        calibration_hashes=pack(facts[photo.path].perceptual_hash for photo in val),
     )
     with tempfile.TemporaryDirectory() as scratch:
         # The card's figures come from the finished graph, through the code that screens.

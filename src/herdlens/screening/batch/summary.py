@@ -1,6 +1,5 @@
 """What a run came to, in words that the terminal and the gallery share."""
 
-import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ from herdlens.screening.advice import title
 from herdlens.screening.discovery import counted
 from herdlens.screening.findings import DISEASES, FLAGGED, NOT_CLEARED, Finding
 from herdlens.screening.metadata import Card
+from herdlens.screening.wilson import wilson
 
 _GROUPS = {
     "Flagged": FLAGGED,
@@ -56,15 +56,9 @@ class Summary:
         alarms = sum(healthy.get(disease, 0) for disease in DISEASES)
         cattle = self.counts.total() - self.counts[Finding.ERROR] - self.counts[Finding.NOT_CATTLE]
         # The thresholds were set on those same photos, so their plain rate would flatter the model.
-        rate = _upper_bound(alarms, tried)
+        _, rate = wilson(alarms / tried, tried)
         expected = f"about {rate * cattle:,.0f}" if rate * cattle >= 1 else "fewer than 1"
         return (
             f"Expect false alarms: even with no sick animal, up to {rate:.0%} of cattle photos "
             f"({expected} here) may be flagged for LSD or FMD, and more among close-ups."
         )
-
-
-def _upper_bound(hits: int, tries: int) -> float:
-    """The top of the 95% Wilson interval for a rate."""
-    z2 = 1.96**2
-    return (hits + z2 / 2 + math.sqrt(z2 * (hits * (tries - hits) / tries + z2 / 4))) / (tries + z2)

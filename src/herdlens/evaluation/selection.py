@@ -1,0 +1,78 @@
+"""Which photos are scored, and what a reader must be told about them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from herdlens.dataset.collection import Collection, Photo
+from herdlens.dataset.fields import SPLITS, split_named
+from herdlens.dataset.grouping import Examined, ids_across_splits
+from herdlens.dataset.hashes import SeenPhotos
+from herdlens.dataset.survey import Facts
+from herdlens.errors import CollectionError
+from herdlens.evaluation.metrics import Mask
+from herdlens.screening.discovery import counted
+from herdlens.screening.metadata import Metadata
+
+_FEW_GROUPS = 20
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The photos of one split."""
+
+    split: str
+    photos: list[Photo]
+    notes: list[str]
+
+
+def select(collection: Collection, split: str | None) -> Selection:
+    """A split by name. By default `test`, failing that `val`, or else `all`."""
+    photos, notes = collection.photos, list(collection.notes)
+    present = [name for name in SPLITS if any(photo.split == name for photo in photos)]
+    split = split or next((name for name in ("test", "val") if name in present), "all")
+    split = split_named(split) or split
+    if split == "all":
+        return Selection(split, photos, notes)
+    if split not in present:
+        choices = ", ".join([*present, "all"])
+        raise CollectionError(f"there is no {split!r} split; choose from {choices}")
+    if unsplit := sum(photo.split is None for photo in photos):
+        notes.append(f"Not scored: {counted(unsplit, 'photo')} in no split. Try --split all.")
+    for column, values in ids_across_splits(photos).items():
+        notes.append(
+            f"The split leaks, with {counted(len(values), 'value')} of {column} in more than one "
+            "split. Scores are too high for a model that learned from those."
+        )
+    return Selection(split, [photo for photo in photos if photo.split == split], notes)
+
+
+def recognised(examined: Examined, hashes: str) -> Mask:
+    """The photos that are among a model's hashes."""
+    memory = SeenPhotos(hashes)
+    seen = np.array([isinstance(f, Facts) and f.perceptual_hash in memory for f in examined.facts])
+    for group in examined.copies:  # A crop escapes the hash, but not the photo that it came from.
+        seen[group] = seen[group].any()
+    return seen
+
+
+def caveats(examined: Examined, new: Mask, models: Mapping[str, Metadata]) -> Iterator[str]:
+    """What limits the scores of the `new` photos."""
+    if not new.any():
+        yield "A model was trained on every one of these photos, so no score here is a fair one."
+    elif not new.all():
+        yield f"Scored apart: {counted(int((~new).sum()), 'photo')} that a model was trained on."
+    if 0 < (groups := len(set(np.array(examined.groups)[new]))) < _FEW_GROUPS:
+        yield f"Only {counted(groups, 'group')} of related photos: even the intervals are rough."
+    if unreadable := len(examined.photos) - len(examined.readable()):
+        yield f"Counted as errors: {counted(unreadable, 'file')} that could not be read."
+    labelled = {photo.label.finding for photo in examined.photos}
+    for name, model in models.items():
+        if tuned := int((recognised(examined, model.calibration_hashes) & new).sum()):
+            yield (
+                f"The thresholds of {name} were set on {tuned:,} of these photos, which flatters "
+                "its calibration and the findings that it gives."
+            )
+        if lacking := sorted(labelled - set(model.findings)):
+            yield f"{name} has no class for {', '.join(lacking)}: those photos count as errors."
