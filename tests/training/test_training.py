@@ -23,7 +23,7 @@ from herdlens.training.model_file import network_graph
 from herdlens.training.network import Network
 from herdlens.training.recipes import RECIPES, Targets
 from herdlens.training.rules import Rules
-from herdlens.training.trainer import fit
+from herdlens.training.trainer import fit, fit_averaged
 
 DEBUG = RECIPES["debug"]
 CLASSES = tuple(LABELS.values())
@@ -73,6 +73,17 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path):
     resumed, unbroken = train("stopped.pt", steps.append), train("unbroken.pt")
     assert steps[0] == 5
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
+
+
+def test_passes_differ_and_are_averaged(tmp_path):
+    photos = read_collection(class_folders(tmp_path, {"lsd-skin": 4, "healthy-skin": 4})).photos
+    network = Network(DEBUG, len(CLASSES))
+    fit_averaged(network, [Batches(photos, CLASSES, DEBUG, number) for number in (0, 1)], tmp_path)
+    first, second = (
+        torch.load(path)["network"]["photo_head.weight"] for path in tmp_path.glob("*.pt")
+    )
+    assert not torch.equal(first, second)
+    torch.testing.assert_close(network.photo_head.weight.data, (first + second) / 2)
 
 
 def test_missing_pretrained_weights_are_an_error(monkeypatch, tmp_path):

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
@@ -41,11 +41,13 @@ def say(text: str, style: str = "") -> None:
     err.print(plain(text, style), soft_wrap=True)
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """A table on standard output, with names on the left and figures on the right."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for place, name in enumerate(header):
-        table.add_column(plain(name), justify="right" if place else "left", overflow="fold")
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=0, collapse_padding=True)
+    widest_word = max((len(word) for row in rows for word in row[0].split()), default=1)
+    table.add_column(plain(header[0]), overflow="fold", min_width=min(widest_word, 16))
+    for name in header[1:]:
+        table.add_column(plain(name), justify="right", overflow="fold")
     for row in rows:
         table.add_row(*map(plain, row))
     out.print(table)

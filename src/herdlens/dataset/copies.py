@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
+from threadpoolctl import threadpool_limits
 
 from herdlens.dataset import matching
 from herdlens.dataset.matching import Features
@@ -73,10 +74,11 @@ def _altered(
             pairs = sorted(_candidates(vectors, searching, roots) - tried)
             tried.update(pairs)
             joined = set()
-            for pair in filter(None, map_in_order(_confirmed, open_pairs(pairs))):
-                groups.merge(*pair)
-                joined.add(pair[0])
-                yield pair
+            with threadpool_limits(1, "blas"):  # Or BLAS starts threads inside each of ours.
+                for pair in filter(None, map_in_order(_confirmed, open_pairs(pairs))):
+                    groups.merge(*pair)
+                    joined.add(pair[0])
+                    yield pair
             grown = {groups[index] for index in joined}
             searching = [index for index in range(len(paths)) if groups[index] in grown]
 

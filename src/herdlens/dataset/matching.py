@@ -84,10 +84,12 @@ def _align(
     if min(len(points), len(other.points)) < _MIN_INLIERS:
         return None
     ours, theirs = descriptors.astype(np.float32), other.descriptors.astype(np.float32)
-    # OpenCV's own product, since BLAS would start threads inside each of ours.
-    distances, nearest = cv2.batchDistance(ours, theirs, cv2.CV_32F, normType=cv2.NORM_L2, K=2)
-    distinct = np.flatnonzero(distances[:, 0] < 0.8 * distances[:, 1])
-    targets, once = np.unique(nearest[distinct, 0], return_index=True)
+    squared = np.square(ours).sum(1)[:, None] + np.square(theirs).sum(1) - 2 * ours @ theirs.T
+    rows, nearest = np.arange(len(ours)), squared.argmin(1)
+    best = squared[rows, nearest]
+    squared[rows, nearest] = np.inf
+    distinct = np.flatnonzero(best < 0.8**2 * squared.min(1))  # Lowe's ratio test.
+    targets, once = np.unique(nearest[distinct], return_index=True)
     if len(targets) < _MIN_INLIERS:
         return None
     transform, inliers = cv2.estimateAffine2D(

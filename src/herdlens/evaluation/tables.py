@@ -14,7 +14,7 @@ _TITLES = {
     "diseased_cleared": "LSD and FMD cleared",
     "healthy_cleared": "Healthy given no-signs",
     "healthy_alarmed": "Healthy called LSD or FMD",
-    "not_cattle_alarmed": "Non-cattle called LSD or FMD",
+    "not_cattle_alarmed": "Not cattle, called LSD or FMD",
     "no_answer": "Unsure, retake or error",
     "f1": "F1",
     "auc": "AUC",

@@ -1,4 +1,4 @@
-"""Training batches. Each depends only on the seed and its step, so a resumed run sees the same."""
+"""Training batches. Each depends only on the seed, pass and step, so resuming changes none."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,10 @@ from herdlens.training.recipes import Recipe
 class Batches(Dataset[tuple[Tensor, Tensor]]):
     """Item N is the photos (B, H, W, 3) and class indices (B,) of step N."""
 
-    def __init__(self, photos: Sequence[Photo], classes: Sequence[Label], recipe: Recipe) -> None:
+    def __init__(
+        self, photos: Sequence[Photo], classes: Sequence[Label], recipe: Recipe, number: int = 0
+    ) -> None:
+        self._streams = (2 * number, 2 * number + 1)  # Each pass has random numbers of its own.
         self._photos = photos
         self._recipe = recipe
         self._targets = np.array([classes.index(photo.label) for photo in photos])
@@ -31,7 +34,7 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         recipe, size = self._recipe, self._recipe.input_size
-        rng = np.random.default_rng([recipe.seed, 1, step])
+        rng = np.random.default_rng([recipe.seed, self._streams[1], step])
         views = []
         for index in self._order[step]:
             photo = self._photos[index]
@@ -42,7 +45,7 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
 
     def _draw(self, count: int) -> np.ndarray:
         """Draw classes by weight, and go through all of a class's photos before any repeats."""
-        rng = np.random.default_rng([self._recipe.seed, 0])
+        rng = np.random.default_rng([self._recipe.seed, self._streams[0]])
         present, sizes = np.unique(self._targets, return_counts=True)
         weights = sizes**self._recipe.sampling_power
         drawn = rng.choice(present, count, p=weights / weights.sum())

@@ -52,6 +52,9 @@ class Recipe:
     #: Each class's logit gains the mean of this many of its strongest patches.
     top_patches: int = 8
     epochs: int = 6
+    #: How many times to train from the same start, on other batches. The weights are averaged,
+    #: which evens out each pass's luck at no cost when screening.
+    passes: int = 2
     batch_size: int = 32
     head_lr: float = 1e-3
     #: For the last block. Each block before it gets `lr_decay` times the rate of the next.
@@ -68,7 +71,7 @@ class Recipe:
     targets: Targets = field(default_factory=Targets)
 
     def __post_init__(self) -> None:
-        for name in ("input_size", "top_patches", "epochs", "batch_size"):
+        for name in ("input_size", "top_patches", "epochs", "passes", "batch_size"):
             if getattr(self, name) < 1:
                 raise TrainingError(f"{name} must be at least 1, not {getattr(self, name)}")
 

@@ -1,6 +1,7 @@
 """A whole training run: check the photos, train, quantise, calibrate, write the model."""
 
 import dataclasses
+import functools
 import hashlib
 import json
 import os
@@ -34,7 +35,7 @@ from herdlens.training.calibration import calibrate
 from herdlens.training.model_file import network_graph, write_model
 from herdlens.training.network import Network
 from herdlens.training.recipes import Recipe
-from herdlens.training.trainer import fit
+from herdlens.training.trainer import fit_averaged
 
 
 def train_model(
@@ -66,13 +67,8 @@ def train_model(
     list_photos(photos, folder / "split.csv")
 
     say(f"Training {recipe.name} on {len(train):,} photos of {len(classes)} classes.")
-    batches = Batches(train, classes, recipe)
-    fit(
-        network,
-        batches,
-        folder / "checkpoint.pt",
-        lambda done: on_progress("Training", done, len(batches)),
-    )
+    passes = [Batches(train, classes, recipe, number) for number in range(recipe.passes)]
+    fit_averaged(network, passes, folder, functools.partial(on_progress, "Training"))
 
     say(f"Quantising, and calibrating on {len(val):,} photos.")
     graph = network_graph(network, recipe.input_size)
@@ -80,7 +76,7 @@ def train_model(
         _logits(graph, val, recipe.input_size), [p.label for p in val], classes, recipe.targets
     )
     card = Card(
-        description=f"{recipe.backbone}, {recipe.epochs} epochs, int8 weights.",
+        description=f"{recipe.backbone}, {recipe.passes} x {recipe.epochs} epochs, int8 weights.",
         training_photos=dict(Counter(photo.label.name for photo in train)),
         validation={},
     )
@@ -121,7 +117,7 @@ def _claim(folder: Path, recipe: Recipe, fingerprint: str | None = None) -> None
     record = {"recipe": dataclasses.asdict(recipe), "training_photos_sha256": fingerprint}
     text = json.dumps(record, indent=2).encode() + b"\n"
     known = text if fingerprint else text.rpartition(b"null")[0]
-    names = ("run.json", "split.csv", LABELS_FILE, "checkpoint.pt", "model.onnx")
+    names = ("run.json", "split.csv", LABELS_FILE, "checkpoint-1.pt", "model.onnx")
     if any(os.path.lexists(folder / name) for name in names) and not head(path).startswith(known):
         raise TrainingError(
             f"{folder} holds a run with other settings or photos, and was left alone: "

@@ -4,7 +4,8 @@ import math
 import os
 import pickle
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import deepcopy
 from pathlib import Path
 
 import torch
@@ -17,6 +18,27 @@ from herdlens.training.batches import Batches
 from herdlens.training.network import Network
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
+
+
+def fit_averaged(
+    network: Network,
+    passes: Sequence[Batches],
+    folder: Path,
+    on_step: Callable[[int, int], None] = lambda done, total: None,
+) -> None:
+    """Train a copy of the network on each pass's batches, and give it their mean weights."""
+    total, trained = sum(map(len, passes)), []
+    for number, batches in enumerate(passes):
+        copy = deepcopy(network)
+
+        def report(done: int, before: int = number * len(batches)) -> None:
+            on_step(before + done, total)
+
+        fit(copy, batches, folder / f"checkpoint-{number + 1}.pt", report)
+        trained.append(copy.state_dict())
+    mean = {name: torch.stack([each[name] for each in trained]).mean(0) for name in trained[0]}
+    network.load_state_dict(mean)
+    network.eval()
 
 
 def fit(
