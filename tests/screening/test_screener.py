@@ -3,6 +3,8 @@ import io
 import itertools
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -167,6 +169,12 @@ def test_unusable_models_name_the_file_and_cause(toy_model, tmp_path):
         (tmp_path / "mine.onnx").write_bytes(data)
         with pytest.raises(herdlens.ModelError, match=rf"mine\.onnx.*{cause}"):
             herdlens.Screener(tmp_path / "mine.onnx").screen(picture())
+
+
+def test_the_runtime_keeps_no_telemetry(tmp_path):
+    script = "import herdlens; herdlens.Screener()"
+    subprocess.run([sys.executable, "-c", script], env={"HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_version_1_model_file_still_opens():

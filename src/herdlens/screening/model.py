@@ -57,6 +57,7 @@ def usable_cores() -> int:
 
 def open_session(graph: bytes | Path) -> onnxruntime.InferenceSession:
     """A CPU session that leaves idle cores to the threads that decode."""
+    onnxruntime.disable_telemetry_events()  # In case the program loaded it before herdlens.
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     options.intra_op_num_threads = min(usable_cores(), 8)
