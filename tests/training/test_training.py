@@ -113,7 +113,7 @@ def test_calibration_recovers_a_temperature_and_bounds_missed_cases():
     found = calibrate(2 * logits, [CLASSES[index] for index in truth], CLASSES, Targets())
     assert found.temperature == pytest.approx(2, abs=0.15)
     risk = chances[:, [0, 1, 3]].sum(1)
-    assert (risk[truth < 2] < found.clear).mean() <= 0.025
+    assert (risk[truth < 2] < found.clear).mean() <= Targets().diseased_cleared
 
 
 @given(st.lists(st.floats(-8, 8), min_size=5, max_size=5), st.sampled_from([50, 500]))

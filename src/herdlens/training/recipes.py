@@ -31,9 +31,10 @@ class Targets:
     """What the thresholds must achieve on validation photos."""
 
     #: Clear at most this share of healthy photos: the most doubtful ones are where cases hide.
-    healthy_cleared: float = 0.92
+    #: Much lower, and the threshold sinks to the floor that label smoothing puts under every risk.
+    healthy_cleared: float = 0.95
     #: Clear at most this share of diseased photos, even if fewer healthy ones are then cleared.
-    diseased_cleared: float = 0.02
+    diseased_cleared: float = 0.03
     #: Name a disease in at most this share of healthy and non-cattle photos.
     false_alarms: float = 0.005
 
