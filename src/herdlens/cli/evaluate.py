@@ -66,7 +66,7 @@ def evaluate(
     for note in found.notes:
         out.print(plain(note, "yellow"))
     for table in tables.summary_tables(found):
-        _show(table, details=True)
+        _show(table, details=len(table.columns) == 1)  # More would not fit a terminal.
     if len(found.models) == 1 and (scores := found.models[0].scores):
         _show(tables.screening_table(scores, prevalence), details=False)
         for table in tables.breakdown_tables(found.models[0]):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from herdlens.evaluation.evaluation import Evaluation, ModelResult
 from herdlens.evaluation.intervals import Estimate, Rate
 from herdlens.evaluation.scores import Classification, Scores
+from herdlens.screening.discovery import counted
 from herdlens.screening.findings import FINDINGS
 
 _TITLES = {
@@ -123,7 +124,8 @@ def _side_by_side(title: str, models: Mapping[str, Scores]) -> Table:
             columns[name] |= {f"{key}_by_class": by_class.overall[key] for key in _SIDE_BY_SIDE[:2]}
     first = next(iter(models.values()))
     note = (
-        f"{first.photos:,} photos in {first.groups:,} groups; 95% intervals resample the groups. "
+        f"{counted(first.photos, 'photo')} in {counted(first.groups, 'group')}; "
+        "95% intervals resample the groups. "
         "An error is a photo whose largest probability is for the wrong finding."
     )
     return _metrics(title, columns, note)
