@@ -98,26 +98,25 @@ def evaluate(
     new = ~np.any(list(seen.values()), axis=0)
     new_photos = [photo for photo, is_new in zip(photos, new, strict=True) if is_new]
 
-    results, outcomes = [], {}
+    results, outcomes, fair = [], {}, {}
     for name, screener in screeners.items():
         if screener.model.id == built_in.id:  # It has just judged every photo.
             judged = map(examined.readable().get, range(len(photos)))
             answers = outcomes_of(judged, photos, examined.groups, screener)
         else:
             answers = _screen(screener, photos, examined.groups, None, on_progress)
-        outcomes[name] = answers
+        outcomes[name], fair[name] = answers, answers[new]
         results.append(
             ModelResult(
                 name=name,
                 model=screener.model.id,
-                scores=score(answers[new], settings.prevalence) if new.any() else None,
+                scores=score(fair[name], settings.prevalence) if new.any() else None,
                 seen=None if new.all() else score(answers[~new], settings.prevalence),
                 trained_on=int(seen[name].sum()),
-                by={c: _by_value(answers[new], new_photos, c) for c in columns if new.any()},
-                conditions=_stressed(screener, answers[new], new_photos, settings, on_progress),
+                by={c: _by_value(fair[name], new_photos, c) for c in columns if new.any()},
+                conditions=_stressed(screener, fair[name], new_photos, settings, on_progress),
             )
         )
-    fair = {name: answers[new] for name, answers in outcomes.items()}
     evaluation = Evaluation(
         prevalence=settings.prevalence,
         split=selection.split,

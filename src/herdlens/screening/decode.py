@@ -55,11 +55,12 @@ def detached(source: Source) -> Source:
     """A source that stays as it is, even if its owner refills or closes the original."""
     if isinstance(source, Image.Image):
         _load(source)
-        copy = source.copy()
-        copy.format = source.format
         if source.format == "TIFF":  # Its tags are not among the things that are copied.
             copy = _opaque_8_bit(source).copy()
             copy.info["exif"] = source.getexif().tobytes()
+        else:
+            copy = source.copy()
+            copy.format = source.format
         return copy
     return source.copy() if isinstance(source, np.ndarray) else source
 
