@@ -8,12 +8,14 @@ from typing import Annotated
 import typer
 
 from herdlens._version import __version__
-from herdlens.cli import dataset, evaluate, screen, train
+from herdlens.cli import dataset, evaluate, phone, screen, serve, train
 from herdlens.cli.terminal import EXIT_FAILED, drop_stdout, say
 from herdlens.errors import HerdlensError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(screen.screen)
+app.command()(serve.serve)
+app.command()(phone.app)
 app.add_typer(dataset.app, name="dataset")
 app.command()(train.train)
 app.command()(evaluate.evaluate)

@@ -1,4 +1,4 @@
-"""What to tell the user. The words are in a data file, so that other interfaces can share them."""
+"""What to tell the user. The words are in data files, which the phone app shares."""
 
 import functools
 import json
@@ -10,13 +10,13 @@ from herdlens.screening.findings import DISEASES, Finding
 
 
 @functools.cache
-def _catalogue() -> Any:
-    return json.loads((Path(__file__).parent / "data" / "advice.en.json").read_bytes())
+def _catalogue(language: str) -> Any:
+    return json.loads((Path(__file__).parent / "data" / f"advice.{language}.json").read_bytes())
 
 
-def title(finding: Finding) -> str:
+def title(finding: Finding, language: str = "en") -> str:
     """A finding in a few plain words."""
-    return str(_catalogue()["titles"][finding])
+    return str(_catalogue(language)["titles"][finding])
 
 
 def advise(
@@ -24,9 +24,10 @@ def advise(
     body_part: str | None,
     reason: str | None,
     probabilities: Mapping[str, float | None],
+    language: str = "en",
 ) -> str:
     """What to do now. It names only the diseases that have a probability."""
-    words = _catalogue()
+    words = _catalogue(language)
     covered = [disease for disease in DISEASES if probabilities[disease] is not None]
     return " ".join(words["advice"][finding]).format(
         diseases=words["diseases"]["both" if len(covered) > 1 else next(iter(covered), "none")],

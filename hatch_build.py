@@ -1,0 +1,21 @@
+"""Builds the phone app into the wheel. Without Node.js, the wheel is built without the app."""
+
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class PhoneAppHook(BuildHookInterface):  # type: ignore[type-arg]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        npm = shutil.which("npm")
+        if npm is None:
+            self.app.display_warning("npm was not found, so the phone app was not built.")
+            return
+        try:
+            for arguments in (["ci"], ["run", "build"]):
+                subprocess.run([npm, *arguments], cwd=Path(self.root, "phone"), check=True)
+        except subprocess.CalledProcessError as error:  # Screening must install all the same.
+            self.app.display_warning(f"The phone app was not built: {error}")

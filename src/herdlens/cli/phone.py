@@ -1,0 +1,29 @@
+"""`herdlens app`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from herdlens.cli.terminal import say
+from herdlens.screening.model import Model
+
+PhoneModel = Annotated[
+    Path | None, typer.Option(help="Give the phones this model file, not the built-in one.")
+]
+
+
+def app(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder to write, or to update.")
+    ],
+    model: PhoneModel = None,
+) -> None:
+    """Write the phone app as static files, for any HTTPS host."""
+    from herdlens.hub.app_files import write_app
+
+    loaded = Model(model)
+    download = write_app(output, loaded)
+    say(f"Phone app: {output}")
+    say(f"Model: {loaded.id}. First download: {download / 1e6:.1f} MB compressed.")
+    say("Put the folder on an HTTPS host, under any path, and open its address on a phone.")
