@@ -1,3 +1,4 @@
+import csv
 import dataclasses
 import json
 
@@ -13,19 +14,16 @@ from scipy.special import softmax
 import herdlens
 from herdlens.dataset.collection import read_collection
 from herdlens.dataset.hashes import SeenPhotos, perceptual_hash
-from herdlens.errors import TrainingError
 from herdlens.screening.findings import FINDINGS
 from herdlens.screening.metadata import Thresholds
 from herdlens.screening.model import open_session
-from herdlens.training.batches import Batches
 from herdlens.training.calibration import calibrate
+from herdlens.training.configuration import Targets
 from herdlens.training.model_file import network_graph
 from herdlens.training.network import Network
-from herdlens.training.recipes import RECIPES, Targets
+from herdlens.training.recipes import DEBUG
 from herdlens.training.rules import Rules
-from herdlens.training.trainer import fit, fit_averaged
 
-DEBUG = RECIPES["debug"]
 CLASSES = tuple(LABELS.values())
 
 
@@ -58,39 +56,64 @@ def test_training_needs_healthy_and_sick_photos(run, tmp_path):
     assert "both healthy and sick" in run("train", photos, "-o", tmp_path / "run").err
 
 
-def test_a_resumed_run_ends_with_the_same_weights(tmp_path):
-    photos = read_collection(class_folders(tmp_path, {"lsd-skin": 8, "healthy-skin": 8})).photos
-    batches = Batches(photos, CLASSES, DEBUG)
-
-    def train(name, on_step=lambda done: None):
-        torch.manual_seed(0)
-        network = Network(DEBUG, len(CLASSES))
-        return fit(network, batches, tmp_path / name, on_step), network.state_dict()
-
-    with pytest.raises(ZeroDivisionError):
-        train("stopped.pt", lambda done: 1 / (done - 5))
-    steps = []
-    resumed, unbroken = train("stopped.pt", steps.append), train("unbroken.pt")
-    assert steps[0] == 5
-    torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
-
-
-def test_passes_differ_and_are_averaged(tmp_path):
-    photos = read_collection(class_folders(tmp_path, {"lsd-skin": 4, "healthy-skin": 4})).photos
-    network = Network(DEBUG, len(CLASSES))
-    fit_averaged(network, [Batches(photos, CLASSES, DEBUG, number) for number in (0, 1)], tmp_path)
-    first, second = (
-        torch.load(path)["network"]["photo_head.weight"] for path in tmp_path.glob("*.pt")
-    )
-    assert not torch.equal(first, second)
-    torch.testing.assert_close(network.photo_head.weight.data, (first + second) / 2)
-
-
-def test_missing_pretrained_weights_are_an_error(monkeypatch, tmp_path):
+def test_missing_pretrained_weights_are_an_error(run, photos, monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    with pytest.raises(TrainingError, match="pretrained weights of test_vit"):
-        Network(dataclasses.replace(DEBUG, pretrained=True), 2)
+    outcome = run("train", photos, "--recipe", "mobilenetv2", "-o", tmp_path / "run")
+    assert outcome.code == 2
+    assert "cannot load the pretrained weights of mobilenetv2_100.ra_in1k" in outcome.words
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_run_keeps_its_curves_and_record_and_is_not_trained_twice(run, photos, debug_run):
+    record = json.loads((debug_run / "run.json").read_text())
+    assert record["recipe"]["epochs"] == 4
+    assert len(record["training_photos_sha256"]) == len(record["validation_photos_sha256"]) == 64
+    rows = list(csv.DictReader((debug_run / "curves.csv").read_text().splitlines()))
+    assert [row["epoch"] for row in rows] == ["1", "2", "3", "4"] * 2
+    assert float(rows[3]["val_loss"]) < float(rows[0]["val_loss"])
+    assert Image.open(debug_run / "curves.png").width > 1000
+    again = run("train", photos, "--recipe", "debug", "--epochs", 4, "-o", debug_run)
+    assert (again.code, "already finished" in again.words) == (0, True)
+
+
+def test_a_folder_with_other_photos_or_files_is_left_alone(run, debug_run, tmp_path):
+    others = class_folders(tmp_path / "photos", {"lsd-skin": 5, "healthy-skin": 5}, 500)
+    command = ("train", others, "--recipe", "debug", "--epochs", 4, "-o")
+    assert "a run with other photos" in run(*command, debug_run).words
+    (tmp_path / "model.onnx").write_text("mine")
+    assert "files of something else" in run(*command, tmp_path).words
+    assert (tmp_path / "model.onnx").read_text() == "mine"
+
+
+@pytest.mark.parametrize("option", ["--seeds", "--folds"])
+def test_repeats_give_a_mean_and_a_spread(run, photos, tmp_path, option):
+    outcome = run("train", photos, "--recipe", "debug", "--epochs", 1, option, 2, "-o", tmp_path)
+    assert "Mean SD" in outcome.words
+    for figure in json.loads((tmp_path / "summary.json").read_text())["figures"].values():
+        values = list(figure["runs"].values())
+        assert (figure["mean"], figure["sd"]) == pytest.approx(
+            (np.mean(values), np.std(values, ddof=1))
+        )
+    first, second = (
+        {photo.path.name for photo in read_collection(split).photos if photo.split == "test"}
+        for split in tmp_path.glob("*/split.csv")
+    )
+    if option == "--seeds":
+        assert first == second
+    else:
+        assert first.isdisjoint(second)
+        assert first | second == {p.name for p in photos.rglob("*.jpg") if "test" not in p.parts}
+
+
+@pytest.mark.parametrize(
+    "backbone", ["test_convnext", "mobilenetv3_small_050", "swin_tiny_patch4_window7_224"]
+)
+def test_any_timm_layout_gives_logits_and_a_map(backbone):
+    for top_patches in (0, 8):
+        recipe = dataclasses.replace(DEBUG, backbone=backbone, top_patches=top_patches)
+        logits, evidence, _ = Network(recipe, 3)(torch.zeros(2, 64, 64, 3))
+        assert (logits.shape, evidence.shape) == ((2, 3), (2, 3, 2, 2))
 
 
 def test_the_quantised_graph_agrees_with_its_network():

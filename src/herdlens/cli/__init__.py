@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from herdlens._version import __version__
-from herdlens.cli import dataset, evaluate, phone, screen, serve, train
+from herdlens.cli import dataset, evaluate, explain, export, gan, phone, screen, serve, train
 from herdlens.cli.terminal import EXIT_FAILED, drop_stdout, say
 from herdlens.errors import HerdlensError
 
@@ -19,6 +19,9 @@ app.command()(phone.app)
 app.add_typer(dataset.app, name="dataset")
 app.command()(train.train)
 app.command()(evaluate.evaluate)
+app.command()(explain.explain)
+app.command()(export.export)
+app.add_typer(gan.app, name="gan")
 
 
 def _show_version(asked: bool) -> None:

@@ -10,11 +10,10 @@ from herdlens.cli.terminal import needs_extra, out, plain, progress, say, show_t
 from herdlens.errors import InputError
 from herdlens.screening.discovery import counted
 from herdlens.screening.screener import Screener
+from herdlens.training.configuration import BUILT_IN
 
 if TYPE_CHECKING:
     from herdlens.evaluation.tables import Table
-
-BUILT_IN = "built-in"
 
 
 def evaluate(

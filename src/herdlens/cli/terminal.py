@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich import box
 from rich.console import Console
@@ -53,24 +54,38 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     out.print(table)
 
 
+class _Log:
+    """Progress where no bar can be drawn."""
+
+    def __init__(self) -> None:
+        self._logged_at = time.monotonic()
+        #: The stage, and the work done and the time when it was first heard of.
+        self._start = ("", 0, 0.0)
+        self._done = 0
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if stage != self._start[0] or done < self._done:
+            self._start = (stage, done, now)
+        self._done = done
+        if now - self._logged_at >= _SECONDS_BETWEEN_LOG_LINES and done > self._start[1]:
+            left = (now - self._start[2]) / (done - self._start[1]) * (total - done)
+            say(f"{stage}: {done:,} of {total:,}, about {timedelta(seconds=round(left))} left")
+            self._logged_at = now
+
+
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """Show a stage's work done of its total: a bar on a terminal, or now and then a log line."""
     if not err.is_terminal:
-        logged_at = time.monotonic()
-
-        def log(stage: str, done: int, total: int) -> None:
-            nonlocal logged_at
-            if time.monotonic() - logged_at >= _SECONDS_BETWEEN_LOG_LINES:
-                say(f"{stage}: {done:,} of {total:,}")
-                logged_at = time.monotonic()
-
-        yield log
+        yield _Log()
         return
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=err, transient=True, refresh_per_second=4) as bar:
+    with Progress(
+        *columns, console=err, transient=True, refresh_per_second=4, speed_estimate_period=600
+    ) as bar:
         task = bar.add_task("", total=None)
 
         def show(stage: str, done: int, total: int) -> None:

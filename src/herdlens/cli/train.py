@@ -1,14 +1,24 @@
 """`herdlens train`."""
 
-import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
 from herdlens.cli.collection import Labels, Source, open_collection
-from herdlens.cli.terminal import needs_extra, progress, say
-from herdlens.training.recipes import RECIPES, recipe_named
+from herdlens.cli.terminal import needs_extra, out, progress, say, show_table
+from herdlens.training.recipes import RECIPES
+
+if TYPE_CHECKING:
+    from herdlens.training.repeats import Summary
+    from herdlens.training.trainer import Context
+
+Task: TypeAlias = Annotated[
+    str | None,
+    typer.Option(help="all, or a paper's own classes and split ratios: paper-a or paper-b."),
+]
 
 
 def train(
@@ -16,21 +26,112 @@ def train(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The run's folder. It gets model.onnx.")
     ],
-    recipe: Annotated[str, typer.Option(help=f"One of: {', '.join(RECIPES)}.")] = "dinov2",
+    recipe: Annotated[
+        str | None, typer.Option(help=f"One of: {', '.join(RECIPES)}. By default adapt.")
+    ] = None,
+    backbone: Annotated[str | None, typer.Option(help="Fine-tune this timm model.")] = None,
+    task: Task = None,
     epochs: Annotated[int | None, typer.Option(help="Override the recipe's epochs.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Override the recipe's seed.")] = None,
+    settings_file: Annotated[
+        Path | None, typer.Option("--settings", help="A TOML file of settings. Flags override it.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Override any setting. Repeatable."),
+    ] = None,
+    seeds: Annotated[
+        int | None, typer.Option(min=2, max=100, help="Repeat with this many seeds.")
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, max=100, help="Cross-validate over train and val.")
+    ] = None,
+    reuse: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="RUN", help="A finished member for the ensemble. Repeatable."),
+    ] = None,
+    synthetic: Annotated[
+        Path | None, typer.Option(metavar="GAN", help="Add this GAN's accepted pictures to train.")
+    ] = None,
     label: Labels = None,
 ) -> None:
     """Train, calibrate and export a model. The same command again resumes a stopped run."""
-    settings = recipe_named(recipe)
-    if epochs is not None:
-        settings = dataclasses.replace(settings, epochs=epochs)
-    if seed is not None:
-        settings = dataclasses.replace(settings, seed=seed)
     with needs_extra("train"):
-        from herdlens.training.run import train_model
+        from herdlens.training import settings
 
-    photos = open_collection(source, label).photos
-    with progress() as show:
-        model = train_model(photos, settings, output, on_progress=show, say=say)
-    say(f"Model: {model}")
+    flags = {"recipe": recipe, "backbone": backbone, "task": task, "epochs": epochs, "seed": seed}
+    resolved = settings.resolve(
+        [
+            *([settings.from_file(settings_file)] if settings_file else []),
+            *map(settings.from_flag, assignments or ()),
+            *((f"--{key}", {key: value}) for key, value in flags.items() if value is not None),
+        ]
+    )
+    with needs_extra("train"):
+        from herdlens.training import job
+        from herdlens.training.run_folder import ENSEMBLE, MODEL
+
+    asked = job.Job(
+        recipe=resolved,
+        folder=output,
+        seeds=seeds,
+        folds=folds,
+        reuse=reuse or (),
+        synthetic=synthetic,
+    )
+    with training_context() as context:
+        photos = open_collection(source, label, quiet=not context.team.leads).photos
+        summary = job.train(photos, asked, context)
+    if not context.team.leads:
+        return
+    if summary:
+        _show_summary(summary)
+        return
+    if (output / ENSEMBLE).exists():
+        _show_ablation(output / ENSEMBLE)
+    say(f"Model: {output / MODEL}")
+
+
+@contextmanager
+def training_context() -> Iterator["Context"]:
+    """Join the processes that `torchrun` started, if any. Only their leader speaks."""
+    from herdlens.training.team import assembled
+    from herdlens.training.trainer import Context
+
+    with assembled() as team:
+        if not team.leads:
+            yield Context(team=team)
+            return
+        with progress() as show:
+            yield Context(team=team, on_progress=show, say=say)
+
+
+def _show_summary(summary: "Summary") -> None:
+    out.print(f"Scored on {summary.scored_on}:")
+    rows = [
+        (name.replace("_", " "), *(f"{value:.1%}" for value in (each.mean, each.sd, *limits)))
+        for name, each in summary.figures.items()
+        for limits in [(min(each.runs.values()), max(each.runs.values()))]
+    ]
+    show_table(["", "Mean", "SD", "Lowest", "Highest"], rows)
+
+
+def _show_ablation(path: Path) -> None:
+    from herdlens.training.run_folder import read_record
+
+    record = read_record(path)
+    out.print(
+        f"By class, on {record['photos']:,} {record['split']} photos. "
+        f"The temperature is {record['temperature']:.2f}."
+    )
+    rows = [
+        (
+            row["name"],
+            f"{row['accuracy']:.1%}",
+            f"{row['log_loss']:.3f}",
+            f"{row['calibration_error']:.1%}",
+            f"{row['p']:.2g} ({row['tested']})" if row["tested"] else "",
+        )
+        for row in record["ablation"]
+    ]
+    show_table(["", "Accuracy", "Log loss", "Calibration error", "Corrected p"], rows)

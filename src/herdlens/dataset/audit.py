@@ -161,7 +161,7 @@ def audit(collection: Collection, model: Model, on_progress: OnProgress = no_pro
     )
 
 
-def _copied_from_train(examined: Examined) -> dict[str, int]:
+def _copied_from_train(examined: Examined[Facts]) -> dict[str, int]:
     present = {photo.split for photo in examined.photos}
     counts: Counter[str | None] = Counter()
     for group in examined.copies:

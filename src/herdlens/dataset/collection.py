@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from herdlens.dataset import sidecars
+from herdlens.dataset import sidecars, synthetic
 from herdlens.dataset.fields import LABEL_NAMES, split_named
 from herdlens.dataset.folders import read_folders, split_of
 from herdlens.dataset.labels import UNLABELLED, Names, how_to_map
@@ -137,6 +137,7 @@ class _Reader:
         self._unknown: set[str] = set()
         self._nameless: list[str] = []
         self._disputed: list[Path] = []
+        self._misplaced: list[Path] = []
         self._guesses: set[str] = set()
         self._ignored = 0
 
@@ -172,6 +173,11 @@ class _Reader:
         relative = Path(os.path.relpath(path, self._root))
         splits = (metadata.pop("split", ""), *relative.parts[:-1])
         split = row.split or split_of(splits) or self._split
+        if synthetic.is_marked(metadata) or synthetic.has_mark(path):
+            metadata[synthetic.COLUMN] = "true"
+            if split not in (None, "train"):
+                self._misplaced.append(path)
+                split = "train"
         self._photos.append(Photo(path, relative.as_posix(), label or UNLABELLED, split, metadata))
 
     def finish(self, *, lenient: bool) -> Collection:
@@ -197,6 +203,11 @@ class _Reader:
             notes.append(
                 f"The annotation gives another finding than the label for "
                 f"{counted(len(self._disputed), 'photo')}, such as {self._disputed[0]}."
+            )
+        if self._misplaced:
+            notes.append(
+                f"Counted as train: {counted(len(self._misplaced), 'synthetic picture')} in val "
+                f"or test, such as {self._misplaced[0]}."
             )
         notes += [f"--label {name!r} matched nothing." for name in self._names.unmatched()]
         return Collection(self._root, self._photos, notes)

@@ -3,32 +3,35 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from herdlens.dataset.collection import Photo
 from herdlens.dataset.copies import find_copies
 from herdlens.dataset.fields import GROUPING, identity
-from herdlens.dataset.survey import Facts, OnProgress, no_progress, survey
+from herdlens.dataset.survey import Facts, Fingerprint, OnProgress, no_progress, survey
 from herdlens.errors import PhotoError
 from herdlens.screening.discovery import counted
 from herdlens.screening.model import Model
 
+Known = TypeVar("Known", bound=Fingerprint, covariant=True)
+
 
 @dataclass(frozen=True)
-class Examined:
+class Examined(Generic[Known]):
     """A collection's photos, each with its facts and its group."""
 
     photos: Sequence[Photo]
-    facts: Sequence[Facts | PhotoError]
+    facts: Sequence[Known | PhotoError]
     #: Lists of indices into `photos`, one for each set of copies.
     copies: list[list[int]]
     #: For each photo, the index of the first one that it is related to.
     groups: list[int]
 
-    def readable(self) -> dict[int, Facts]:
+    def readable(self) -> dict[int, Known]:
         """The facts of the photos that could be read, by index."""
-        return {index: item for index, item in enumerate(self.facts) if isinstance(item, Facts)}
+        return {i: item for i, item in enumerate(self.facts) if not isinstance(item, PhotoError)}
 
     def how_grouped(self) -> str:
         """What counts as related, so that a user notices an id column that was not understood."""
@@ -44,7 +47,7 @@ class Examined:
 
 def examine(
     photos: Sequence[Photo], model: Model, on_progress: OnProgress = no_progress
-) -> Examined:
+) -> Examined[Facts]:
     """Read every photo once, and find which belong together."""
     paths = [photo.path for photo in photos]
     facts = survey(paths, model, on_progress)

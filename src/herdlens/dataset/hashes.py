@@ -20,9 +20,11 @@ def perceptual_hash(picture: Image.Image) -> bytes:
     return np.packbits(dctn(np.asarray(grey, np.float64))[:_SIDE, :_SIDE] > 0).tobytes()
 
 
-def pack(hashes: Iterable[bytes]) -> str:
-    """Hashes as a model file stores them. Sorted, so that their order gives no class away."""
-    return base64.b64encode(b"".join(sorted(set(hashes)))).decode()
+def pack(hashes: Iterable[bytes], also: str = "") -> str:
+    """Hashes as a model file stores them, with any that are `also` packed already."""
+    known = base64.b64decode(also)
+    hashes = {*hashes, *(known[start : start + _BYTES] for start in range(0, len(known), _BYTES))}
+    return base64.b64encode(b"".join(sorted(hashes))).decode()  # The order gives no class away.
 
 
 class SeenPhotos:

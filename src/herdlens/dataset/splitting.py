@@ -6,9 +6,11 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from herdlens.dataset import synthetic
 from herdlens.dataset.collection import Photo
 from herdlens.dataset.fields import SPLITS
 from herdlens.dataset.grouping import Examined
+from herdlens.dataset.survey import Fingerprint
 from herdlens.errors import CollectionError
 
 DEFAULT_RATIOS = (0.7, 0.15, 0.15)
@@ -46,8 +48,27 @@ def assign(
     return list(map(int, part_of[group_of]))
 
 
+def resplit(
+    photos: Sequence[Photo], groups: Sequence[int], ratios: Sequence[float], seed: int
+) -> list[Photo]:
+    """Split all but the `test` photos anew. Synthetic pictures and their like go to `train`."""
+    pinned = _pinned(photos, groups)
+    free = [i for i, p in enumerate(photos) if p.split != "test" and groups[i] not in pinned]
+    splits = dict(enumerate("test" if photo.split == "test" else "train" for photo in photos))
+    if free:
+        parts = assign([photos[i].label for i in free], [groups[i] for i in free], ratios, seed)
+        splits |= {index: SPLITS[part] for index, part in zip(free, parts, strict=True)}
+    return [dataclasses.replace(photo, split=splits[i]) for i, photo in enumerate(photos)]
+
+
+def _pinned(photos: Sequence[Photo], groups: Sequence[int]) -> set[int]:
+    return {
+        g for g, photo in zip(groups, photos, strict=True) if synthetic.is_marked(photo.metadata)
+    }
+
+
 def split_photos(
-    examined: Examined,
+    examined: Examined[Fingerprint],
     ratios: Sequence[float] = DEFAULT_RATIOS,
     seed: int = 0,
     folds: int | None = None,
@@ -59,10 +80,12 @@ def split_photos(
         raise CollectionError("none of the photos could be read")
     classes = [examined.photos[index].label for index in kept]
     groups = [examined.groups[index] for index in kept]
-    parts = assign(classes, groups, ratios, seed)
+    readable = [dataclasses.replace(examined.photos[index], split=None) for index in kept]
+    parts = [photo.split for photo in resplit(readable, groups, ratios, seed)]
     fold_of: dict[int, int] = {}
     if folds:
-        rest = [place for place, part in enumerate(parts) if SPLITS[part] != "test"]
+        pinned = _pinned(readable, groups)
+        rest = [p for p, part in enumerate(parts) if part != "test" and groups[p] not in pinned]
         if len({groups[place] for place in rest}) < folds:
             raise CollectionError(f"there are too few unrelated photos for {folds} folds")
         chosen = assign([classes[p] for p in rest], [groups[p] for p in rest], [1] * folds, seed)
@@ -76,7 +99,7 @@ def split_photos(
         metadata["group"] = str(groups[place] + 1)
         if place in fold_of:
             metadata["fold"] = str(fold_of[place] + 1)
-        photos.append(dataclasses.replace(photo, split=SPLITS[parts[place]], metadata=metadata))
+        photos.append(dataclasses.replace(photo, split=parts[place], metadata=metadata))
     return photos
 
 
@@ -108,13 +131,22 @@ def split_warnings(photos: Sequence[Photo], ratios: Sequence[float]) -> list[str
     return warnings
 
 
-def without_leaks(examined: Examined, seed: int) -> tuple[list[Photo], list[str]]:
-    """The readable photos in a split fit to train on, and what was done to get it."""
+def without_leaks(
+    examined: Examined[Fingerprint], seed: int, ratios: Sequence[float] | None = None
+) -> tuple[list[Photo], list[str]]:
+    """The readable photos in a split fit to train on, and what was done to get it.
+
+    With `ratios`, a given `train` and `val` are divided anew. A given `test` always stays.
+    """
     photos, groups = examined.photos, examined.groups
     if not any(photo.split for photo in photos):
-        split = split_photos(examined, seed=seed)
-        note = "The photos came unsplit, so they were split 70/15/15, with related photos together."
-        return split, [note, *split_warnings(split, DEFAULT_RATIOS)]
+        ratios = ratios or DEFAULT_RATIOS
+        split = split_photos(examined, ratios, seed)
+        shares = "/".join(f"{100 * ratio / sum(ratios):.3g}" for ratio in ratios)
+        note = (
+            f"The photos came unsplit, so they were split {shares}, with related photos together."
+        )
+        return split, [note, *split_warnings(split, ratios)]
 
     splits = {index: photos[index].split or "train" for index in examined.readable()}
     notes = []
@@ -130,11 +162,12 @@ def without_leaks(examined: Examined, seed: int) -> tuple[list[Photo], list[str]
                 f"The split leaks: dropped {len(leaking):,} {ours} photos that are copies of "
                 f"{' or '.join(theirs)} photos, or share an animal, farm or group id with them."
             )
-    train = [index for index, split in splits.items() if split == "train"]
-    if train and "val" not in splits.values():
-        parts = assign([photos[i].label for i in train], [groups[i] for i in train], (85, 15), seed)
-        splits |= {index: SPLITS[part] for index, part in zip(train, parts, strict=True)}
-        notes.append(
-            f"There was no val split, so {sum(parts):,} train photos were set aside as one."
-        )
-    return [dataclasses.replace(photos[i], split=split) for i, split in splits.items()], notes
+    kept = [dataclasses.replace(photos[index], split=split) for index, split in splits.items()]
+    if ratios or "val" not in splits.values():
+        train, val, test = ratios or (85, 15, 0)
+        shares_left = (train, val, 0 if "test" in splits.values() else test)
+        kept = resplit(kept, [groups[index] for index in splits], shares_left, seed)
+        count = sum(photo.split == "val" for photo in kept)
+        why = "To follow the task's ratios," if ratios else "There was no val split, so"
+        notes.append(f"{why} {count:,} photos were set aside as val.")
+    return kept, notes

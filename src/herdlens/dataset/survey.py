@@ -30,11 +30,17 @@ def no_progress(stage: str, done: int, total: int) -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class Facts:
-    """What one readable file is."""
+class Fingerprint:
+    """What a readable file is recognised by."""
 
     sha256: str
     perceptual_hash: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Facts(Fingerprint):
+    """What one readable file is."""
+
     file_bytes: int
     size: tuple[int, int]
     format: str
@@ -65,14 +71,18 @@ def survey(
     return facts
 
 
+def sha256_of(path: Path) -> str:
+    """The hash of a file's bytes."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _facts(path: Path, model: Model) -> Facts:
     photo = decode(path, model.metadata.input_size, preview=_PSNR_SIZE)
     assert photo.preview is not None
     prediction = model.predict(photo.pixels, min(photo.size))
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
     return Facts(
-        sha256=digest,
+        sha256=sha256_of(path),
         perceptual_hash=perceptual_hash(photo.preview),
         file_bytes=path.stat().st_size,
         size=photo.size,

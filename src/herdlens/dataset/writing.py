@@ -74,6 +74,6 @@ def _copy(photos: Sequence[Photo], folder: Path) -> list[Photo]:
 
 
 def _for_fold(photo: Photo, fold: str) -> Photo:
-    if photo.split == "test":
+    if "fold" not in photo.metadata:
         return photo
     return dataclasses.replace(photo, split="val" if photo.metadata["fold"] == fold else "train")

@@ -187,7 +187,7 @@ def _stressed(
 
 
 def _records(
-    examined: Examined,
+    examined: Examined[Facts],
     seen: dict[str, Mask],
     outcomes: dict[str, Outcomes],
     screeners: dict[str, Screener],

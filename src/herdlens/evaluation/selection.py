@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from herdlens.dataset import synthetic
 from herdlens.dataset.collection import Collection, Photo
 from herdlens.dataset.fields import SPLITS, split_named
 from herdlens.dataset.grouping import Examined, ids_across_splits
@@ -29,7 +30,12 @@ class Selection:
 
 def select(collection: Collection, split: str | None) -> Selection:
     """A split by name. By default `test`, failing that `val`, or else `all`."""
-    photos, notes = collection.photos, list(collection.notes)
+    photos = [photo for photo in collection.photos if not synthetic.is_marked(photo.metadata)]
+    notes = list(collection.notes)
+    if made := len(collection.photos) - len(photos):
+        notes.append(f"Never scored: {counted(made, 'synthetic picture')}.")
+    if not photos:
+        raise CollectionError(f"{collection.root} holds only synthetic pictures")
     present = [name for name in SPLITS if any(photo.split == name for photo in photos)]
     split = split or next((name for name in ("test", "val") if name in present), "all")
     split = split_named(split) or split
@@ -48,7 +54,7 @@ def select(collection: Collection, split: str | None) -> Selection:
     return Selection(split, [photo for photo in photos if photo.split == split], notes)
 
 
-def recognised(examined: Examined, hashes: str) -> Mask:
+def recognised(examined: Examined[Facts], hashes: str) -> Mask:
     """The photos that are among a model's hashes."""
     memory = SeenPhotos(hashes)
     seen = np.array([isinstance(f, Facts) and f.perceptual_hash in memory for f in examined.facts])
@@ -57,7 +63,7 @@ def recognised(examined: Examined, hashes: str) -> Mask:
     return seen
 
 
-def caveats(examined: Examined, new: Mask, models: Mapping[str, Metadata]) -> Iterator[str]:
+def caveats(examined: Examined[Facts], new: Mask, models: Mapping[str, Metadata]) -> Iterator[str]:
     """What limits the scores of the `new` photos."""
     if not new.any():
         yield "A model was trained on every one of these photos, so no score here is a fair one."

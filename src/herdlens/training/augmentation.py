@@ -1,24 +1,55 @@
-"""Random views of a training photo, as a phone in a yard might have taken it."""
+"""Random views of a training photo."""
 
 import io
 import math
 
+import cv2
 import numpy as np
 from PIL import Image, ImageEnhance
 
 from herdlens.screening.decode import Pixels, stretch
-from herdlens.training.recipes import Augmentation
+from herdlens.training.configuration import Affine, Farm
 
 
-def augment(
+def affine_view(photo: Pixels, settings: Affine, rng: np.random.Generator) -> Pixels:
+    """A view of a square photo, varied in the order that Keras's `ImageDataGenerator` uses."""
+    size = len(photo)
+    degrees, shift, zoom, channel_shift, brightness = (
+        rng.uniform(-most, most, count)
+        for most, count in (
+            (settings.max_degrees, 1),
+            (settings.shift * size, 2),
+            (settings.zoom, 2),
+            (settings.channel_shift, 1),
+            (settings.brightness, 1),
+        )
+    )
+    turn = cv2.getRotationMatrix2D((0, 0), float(degrees[0]), 1)[:, :2]
+    linear, middle = turn * (1 + zoom), np.full(2, (size - 1) / 2)
+    levels = cv2.warpAffine(
+        photo,
+        np.column_stack([linear, middle + turn @ shift - linear @ middle]),
+        (size, size),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE if settings.fill == "nearest" else cv2.BORDER_CONSTANT,
+    )
+    # Keras adds one amount to all three channels, and stays within the picture's own range.
+    levels = (levels + channel_shift.astype(np.float32)).clip(levels.min(), levels.max())
+    if settings.flip and rng.random() < 0.5:
+        levels = levels[:, ::-1]
+    view: Pixels = (levels * (1 + float(brightness[0]))).round().clip(0, 255).astype(np.uint8)
+    return view
+
+
+def farm_view(
     photo: Image.Image,
     size: int,
-    settings: Augmentation,
+    settings: Farm,
     rng: np.random.Generator,
     *,
     any_part: bool,
 ) -> Pixels:
-    """One (size, size, 3) view. `any_part` says that the label holds for a close-up too."""
+    """A view as a phone in a yard might take it. `any_part`: the label fits a close-up too."""
     close = rng.random() < settings.close_up_chance
     if close and any_part:
         area = rng.uniform(settings.min_close_up, settings.min_crop)
@@ -54,7 +85,7 @@ def _crop(
     return photo.crop((int(left), int(top), math.ceil(left + width), math.ceil(top + height)))
 
 
-def _recolour(view: Image.Image, settings: Augmentation, rng: np.random.Generator) -> Image.Image:
+def _recolour(view: Image.Image, settings: Farm, rng: np.random.Generator) -> Image.Image:
     if rng.random() < 0.8:
         for enhancer in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
             view = enhancer(view).enhance(1 + rng.uniform(-settings.colour, settings.colour))
@@ -63,7 +94,7 @@ def _recolour(view: Image.Image, settings: Augmentation, rng: np.random.Generato
     return view
 
 
-def _degrade(view: Image.Image, settings: Augmentation, rng: np.random.Generator) -> Pixels:
+def _degrade(view: Image.Image, settings: Farm, rng: np.random.Generator) -> Pixels:
     levels = np.asarray(view) * rng.uniform(0.95, 1.05, 3)  # White balance.
     if rng.random() < settings.dim_chance:
         levels *= rng.uniform(0.25, 0.6)

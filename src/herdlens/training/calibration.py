@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from herdlens.screening.findings import DISEASES, FLAGGED, SCORED, Finding
 from herdlens.screening.metadata import Label, Thresholds
-from herdlens.training.recipes import Targets
+from herdlens.training.configuration import Targets
 from herdlens.training.rules import membership
 
 # A small or easy validation set would push a threshold to an extreme that no farm supports.

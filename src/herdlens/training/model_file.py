@@ -11,10 +11,11 @@ from onnx import compose
 from torch import Tensor, nn
 
 from herdlens._version import __version__
+from herdlens.errors import TrainingError
 from herdlens.screening.files import replacing
 from herdlens.screening.metadata import KEY, Metadata
 from herdlens.screening.model import INPUTS, OUTPUTS
-from herdlens.training.quantisation import quantise_weights
+from herdlens.training.quantisation import Precision, quantise_weights
 from herdlens.training.rules import Rules
 
 _OPSET = 18
@@ -32,11 +33,22 @@ class _OnePhoto(nn.Module):
         return tuple(output[0] for output in self.network(photo[None]))
 
 
-def network_graph(network: nn.Module, input_size: int) -> onnx.ModelProto:
-    """The network with int8 weights: `photo` to `logits`, `patch_logits` and `embedding`."""
+def network_graph(
+    network: nn.Module, input_size: int, precision: Precision = "int8"
+) -> onnx.ModelProto:
+    """The network alone: `photo` to `logits`, `patch_logits` and `embedding`."""
     graph = _export(_OnePhoto(network), {"photo": _blank(input_size)}, (*_JOINTS, "embedding"))
-    quantise_weights(graph)
+    quantise_weights(graph, precision)
     return graph
+
+
+def network_in(path: Path) -> onnx.ModelProto:
+    """The network of a model file, without the rules: `photo` to `logits`."""
+    model = onnx.load(path)
+    model.graph.value_info.append(
+        onnx.helper.make_tensor_value_info("logits", onnx.TensorProto.FLOAT, None)
+    )
+    return onnx.utils.Extractor(model).extract_model(["photo"], ["logits"])
 
 
 def write_model(network: onnx.ModelProto, metadata: Metadata, path: Path) -> None:
@@ -76,16 +88,20 @@ def _export(
     module: nn.Module, inputs: dict[str, Tensor], outputs: Sequence[str]
 ) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore", category=FutureWarning), torch.no_grad():
-        program = torch.onnx.export(
-            module.eval(),
-            tuple(inputs.values()),
-            input_names=list(inputs),
-            output_names=list(outputs),
-            opset_version=_OPSET,
-            dynamo=True,
-            verbose=False,
-        )
+    try:
+        with warnings.catch_warnings(action="ignore", category=FutureWarning), torch.no_grad():
+            program = torch.onnx.export(
+                module.eval(),
+                tuple(inputs.values()),
+                input_names=list(inputs),
+                output_names=list(outputs),
+                opset_version=_OPSET,
+                dynamo=True,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise TrainingError(f"this network cannot be exported to ONNX: {cause}") from error
     assert program is not None
     model: onnx.ModelProto = program.model_proto
     graph = model.graph

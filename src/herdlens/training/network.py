@@ -1,4 +1,8 @@
-"""A timm backbone with a head that scores the whole photo and each patch of it."""
+"""Any timm backbone, with a head that scores the whole photo and each patch of it."""
+
+import math
+from contextlib import suppress
+from typing import Any
 
 import timm
 import torch
@@ -6,7 +10,9 @@ from timm.data.config import resolve_model_data_config
 from torch import Tensor, nn
 
 from herdlens.errors import TrainingError
-from herdlens.training.recipes import Recipe
+from herdlens.training.configuration import Recipe
+
+_SCALINGS = {"signed": (0.5, 0.5), "unit": (0.0, 1.0)}
 
 
 class Network(nn.Module):
@@ -17,49 +23,92 @@ class Network(nn.Module):
 
     def __init__(self, recipe: Recipe, classes: int) -> None:
         super().__init__()
-        try:
-            backbone = timm.create_model(
-                recipe.backbone,
-                pretrained=recipe.pretrained,
-                img_size=recipe.input_size,
-                num_classes=0,
-            )
-        except Exception as error:  # The hub client has many types for a failed download.
-            raise TrainingError(
-                f"cannot load the pretrained weights of {recipe.backbone}: {error}"
-            ) from error
-        assert isinstance(backbone, timm.models.VisionTransformer)
         self.recipe = recipe
-        self.backbone = backbone
-        settings = resolve_model_data_config(backbone)
-        for name in ("mean", "std"):
-            self.register_buffer(name, 255 * torch.tensor(settings[name]), persistent=False)
-        self.photo_head = nn.Linear(2 * backbone.num_features, classes)
-        self.patch_head = nn.Linear(backbone.num_features, classes)
-        for parameter in (*self.photo_head.parameters(), *self.patch_head.parameters()):
-            nn.init.zeros_(parameter)
-        self.requires_grad_(False)
-        for module, _ in self.learning_rates():
-            module.requires_grad_(True)
+        self.backbone = _backbone(recipe)
+        settings = resolve_model_data_config(self.backbone)
+        scaling = _SCALINGS.get(recipe.scaling, (settings["mean"], settings["std"]))
+        for name, values in zip(("mean", "std"), scaling, strict=True):
+            self.register_buffer(name, 255 * torch.tensor(values), persistent=False)
+        blank = torch.zeros(1, recipe.input_size, recipe.input_size, 3)
+        try:
+            with torch.no_grad():
+                patches, embedding = self.eval().describe(self.features(blank))
+        except (AssertionError, RuntimeError) as error:
+            raise TrainingError(
+                f"{recipe.backbone} cannot take an input_size of {recipe.input_size}: {error}"
+            ) from error
+        self.photo_head = nn.Linear(embedding.shape[1], classes)
+        self.patch_head = nn.Linear(patches.shape[3], classes) if recipe.top_patches else None
+        if self.patch_head is not None:
+            for parameter in (*self.photo_head.parameters(), *self.patch_head.parameters()):
+                nn.init.zeros_(parameter)
 
-    def learning_rates(self) -> list[tuple[nn.Module, float]]:
-        """Each part that learns, with its peak rate."""
-        recipe = self.recipe
-        last_first = list(self.backbone.blocks)[::-1][: recipe.trained_blocks]
-        return [
-            (self.photo_head, recipe.head_lr),
-            (self.patch_head, recipe.head_lr),
-            (self.backbone.norm, recipe.backbone_lr),
-            *((b, recipe.backbone_lr * recipe.lr_decay**i) for i, b in enumerate(last_first)),
-        ]
+    def features(self, photos: Tensor) -> Tensor:
+        """(B, H, W, 3) bytes to the backbone's last features, in the backbone's own layout."""
+        images = ((photos.float() - self.mean) / self.std).permute(0, 3, 1, 2)
+        features: Tensor = self.backbone.forward_features(images)
+        return features
+
+    def grid(self, features: Tensor) -> Tensor:
+        """Features of any layout as (B, h, w, D)."""
+        if features.ndim == 3:  # Tokens, with the class token and registers first.
+            side = math.isqrt(features.shape[1] - getattr(self.backbone, "num_prefix_tokens", 0))
+            return features[:, -side * side :].reshape(-1, side, side, features.shape[2])
+        if getattr(self.backbone, "output_fmt", None) == "NHWC":
+            return features
+        return features.permute(0, 2, 3, 1)
+
+    def describe(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """What the heads read: patches (B, h, w, D) and embeddings (B, E)."""
+        patches, pooled = self.grid(features), self.backbone.forward_head(features, pre_logits=True)
+        if self.recipe.top_patches:
+            return patches, torch.cat([pooled, patches.mean((1, 2))], 1)
+        return patches, pooled
+
+    def score(self, patches: Tensor, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits (B, C) and evidence (B, C, h, w)."""
+        if self.patch_head is not None:
+            heads = (self.photo_head, self.patch_head)
+            return score_with_patches(*heads, patches, embedding, self.recipe.top_patches)
+        logits = self.photo_head(embedding)
+        if patches.shape[3] == embedding.shape[1]:  # A class activation map.
+            return logits, self.photo_head(patches).permute(0, 3, 1, 2)
+        # Hidden layers lie between the patches and the head, so this map is of no one class.
+        return logits, patches.mean(3)[:, None].expand(-1, logits.shape[1], -1, -1)
 
     def forward(self, photos: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """(B, H, W, 3) bytes to logits (B, C), evidence (B, C, h, w) and embeddings (B, 2D)."""
-        images = ((photos.float() - self.mean) / self.std).permute(0, 3, 1, 2)
-        tokens = self.backbone.forward_features(images)
-        patches = tokens[:, self.backbone.num_prefix_tokens :]  # (B, h * w, D)
-        embedding = torch.cat([tokens[:, 0], patches.mean(1)], 1)
-        evidence = self.patch_head(patches).transpose(1, 2)  # (B, C, h * w)
-        strongest = evidence.topk(self.recipe.top_patches).values.mean(2)
-        logits = self.photo_head(embedding) + strongest
-        return logits, evidence.unflatten(2, self.backbone.patch_embed.grid_size), embedding
+        """(B, H, W, 3) bytes to logits (B, C), evidence (B, C, h, w) and embeddings (B, E)."""
+        patches, embedding = self.describe(self.features(photos))
+        return *self.score(patches, embedding), embedding
+
+
+def score_with_patches(
+    photo_head: nn.Linear, patch_head: nn.Linear, patches: Tensor, embedding: Tensor, top: int
+) -> tuple[Tensor, Tensor]:
+    """Logits that add each class's `top` strongest patches, and every patch's scores."""
+    evidence = patch_head(patches).permute(0, 3, 1, 2)
+    cells = evidence.flatten(2)
+    return photo_head(embedding) + cells.topk(min(top, cells.shape[2])).values.mean(2), evidence
+
+
+def _backbone(recipe: Recipe) -> Any:
+    name = recipe.backbone
+    if not timm.is_model(name):
+        raise TrainingError(f"timm has no model {name!r}: see timm.list_models(pretrained=True)")
+    options: dict[str, Any] = {"num_classes": 0}
+    if recipe.stochastic_depth:
+        options["drop_path_rate"] = recipe.stochastic_depth
+    try:
+        # Transformers need the size, and export best once it is fixed. Most others take neither.
+        sized: dict[str, Any] = {"img_size": recipe.input_size}
+        for extra in (sized | {"dynamic_img_size": False}, sized):
+            with suppress(TypeError):
+                return timm.create_model(name, recipe.pretrained, **options, **extra)
+        return timm.create_model(name, recipe.pretrained, **options)
+    except TypeError as error:
+        raise TrainingError(f"{name} does not take these settings: {error}") from error
+    except Exception as error:  # The hub client has many types for a failed download.
+        raise TrainingError(
+            f"cannot load the pretrained weights of {name}, so nothing was trained. They are "
+            f"downloaded on first use: check the name and the connection. ({error})"
+        ) from error

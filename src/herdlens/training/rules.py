@@ -65,14 +65,18 @@ class Rules(nn.Module):
         for index, kind in reversed(list(enumerate(FLAWS))):
             flaw = torch.where(found[kind], index, flaw)
         # A dark photo has little contrast too, and may still show a lesion.
-        return flaw, noisy | (contrast < (0.05 * highlights).clamp(1, limits.min_contrast))
+        return flaw, noisy | (contrast < (0.05 * highlights).clamp(1.0, float(limits.min_contrast)))
 
     def _evidence(self, patch_logits: Tensor, classes: Tensor) -> Tensor:
         """Each condition's map, peaking at 1, weighted by that condition's probability."""
         weights = classes * self.membership[:, : len(FLAGGED)].sum(1)
-        above = (patch_logits - patch_logits.mean((1, 2), keepdim=True)).relu()
-        maps = above / (above.amax((1, 2), keepdim=True) + 1e-6)
-        return (maps * weights[:, None, None]).sum(0)
+        return (peaks(patch_logits) * weights[:, None, None]).sum(0)
+
+
+def peaks(maps: Tensor) -> Tensor:
+    """How far each cell of (..., h, w) stands above its map's mean, with the highest at 1."""
+    above = (maps - maps.mean((-2, -1), keepdim=True)).relu()
+    return above / (above.amax((-2, -1), keepdim=True) + 1e-6)
 
 
 def membership(classes: Sequence[Label]) -> Tensor:

@@ -1,12 +1,6 @@
-"""A whole training run: check the photos, train, quantise, calibrate, write the model."""
+"""One network's run: train, quantise, calibrate, write the model."""
 
-import dataclasses
-import functools
-import hashlib
-import json
-import os
-import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -15,130 +9,81 @@ import onnx
 import torch
 from numpy.typing import NDArray
 
-from herdlens.dataset.collection import Photo
-from herdlens.dataset.grouping import examine
-from herdlens.dataset.hashes import pack
-from herdlens.dataset.labels import LABELS_FILE
-from herdlens.dataset.splitting import without_leaks
-from herdlens.dataset.survey import OnProgress, no_progress
-from herdlens.dataset.writing import list_photos
-from herdlens.errors import CollectionError, TrainingError
-from herdlens.screening.decode import decode
-from herdlens.screening.files import check_folder, head, replacing
-from herdlens.screening.findings import FLAGGED, Finding
 from herdlens.screening.metadata import Card, Label, Metadata
-from herdlens.screening.model import Model, open_session
-from herdlens.screening.parallel import map_in_order
-from herdlens.screening.screener import Screener
-from herdlens.training.batches import Batches
-from herdlens.training.calibration import calibrate
+from herdlens.screening.model import Model
+from herdlens.training import layers
+from herdlens.training.adaptation import KEPT, network_for
+from herdlens.training.configuration import BUILT_IN, Recipe
+from herdlens.training.curves import write_curves
+from herdlens.training.finishing import calibrated, logits_of
 from herdlens.training.model_file import network_graph, write_model
-from herdlens.training.network import Network
-from herdlens.training.recipes import Recipe
-from herdlens.training.trainer import fit_averaged
+from herdlens.training.preparation import Split
+from herdlens.training.run_folder import MODEL, claim
+from herdlens.training.trainer import Context, fit_averaged
 
 
-def train_model(
-    photos: Sequence[Photo],
+def train_network(split: Split, recipe: Recipe, folder: Path, context: Context) -> None:
+    """Train on `train` and calibrate on `val`, unless the folder has this run finished."""
+    team, taught = context.team, split.classes()
+    if team.lead((folder / MODEL).exists):
+        team.lead(lambda: claim(folder, recipe, split))
+        context.say(f"The run in {folder} is already finished.")
+        return
+    kept = KEPT if recipe.backbone == BUILT_IN else ()
+    classes = tuple(sorted({*taught, *kept}, key=lambda label: label.name))
+    torch.manual_seed(recipe.seed % 2**63)
+    network = network_for(recipe, classes, taught)
+    team.lead(lambda: claim(folder, recipe, split))
+
+    train, val = split.part("train"), split.part("val")
+    place = team.device.type + (f" in {team.size} processes" if team.size > 1 else "")
+    context.say(
+        f"Training {recipe.name} on {len(train):,} photos of {len(taught)} classes, on {place}."
+    )
+    context.say(layers.summary(network))
+    passes = fit_averaged(network, classes, train, val, folder, context)
+
+    def finish() -> None:
+        write_curves(passes, folder)
+        context.say(f"Quantising, and calibrating on {len(val):,} photos.")
+        graph = network_graph(network, recipe.input_size)
+        logits = logits_of(graph, val, recipe.input_size, context.on_progress)
+        epochs = " + ".join(str(len(epochs)) for epochs in passes)
+        about = f"{recipe.backbone}, epochs: {epochs}"
+        write_calibrated(graph, logits, classes, split, recipe, about, folder, context)
+
+    team.lead(finish)
+
+
+def write_calibrated(
+    graph: onnx.ModelProto,
+    logits: NDArray[np.float32],
+    classes: Sequence[Label],
+    split: Split,
     recipe: Recipe,
+    description: str,
     folder: Path,
-    *,
-    on_progress: OnProgress = no_progress,
-    say: Callable[[str], None] = lambda message: None,
-) -> Path:
-    """Train on the `train` photos, calibrate on `val`, and return the model file's path.
-
-    `test` photos are read only so that their copies can be kept out of the other two.
-    """
-    check_folder(folder)
-    _claim(folder, recipe)
-    _classes(photos, photos)  # Fail now, not after minutes of looking for copies.
-    examined = examine(photos, Model(), on_progress)
-    facts = {photos[index].path: item for index, item in examined.readable().items()}
-    photos, notes = without_leaks(examined, recipe.seed)
-    for note in (*examined.left_out(), examined.how_grouped(), *notes):
-        say(note)
-    train, val = ([p for p in photos if p.split == split] for split in ("train", "val"))
-    classes = _classes(train, val)
-    torch.manual_seed(recipe.seed)
-    network = Network(recipe, len(classes))
-    content = "".join(photo.label.name + facts[photo.path].sha256 for photo in train)
-    _claim(folder, recipe, hashlib.sha256(content.encode()).hexdigest())
-    list_photos(photos, folder / "split.csv")
-
-    say(f"Training {recipe.name} on {len(train):,} photos of {len(classes)} classes.")
-    passes = [Batches(train, classes, recipe, number) for number in range(recipe.passes)]
-    fit_averaged(network, passes, folder, functools.partial(on_progress, "Training"))
-
-    say(f"Quantising, and calibrating on {len(val):,} photos.")
-    graph = network_graph(network, recipe.input_size)
-    thresholds = calibrate(
-        _logits(graph, val, recipe.input_size), [p.label for p in val], classes, recipe.targets
-    )
-    card = Card(
-        description=f"{recipe.backbone}, {recipe.passes} x {recipe.epochs} epochs, int8 weights.",
-        training_photos=dict(Counter(photo.label.name for photo in train)),
-        validation={},
-    )
+    context: Context,
+    on_temperature: Callable[[float], None] = lambda temperature: None,
+) -> None:
+    """Write the model file, which marks a run as finished, given its `val` photos' logits."""
+    fitted = calibrated(logits, split.part("val"), classes, recipe.input_size, recipe.targets)
+    on_temperature(fitted.thresholds.temperature)
+    # An adapted model has also seen every photo that the built-in one saw.
+    before = Model().metadata if recipe.backbone == BUILT_IN else None
     metadata = Metadata(
         name=recipe.name,
         input_size=recipe.input_size,
-        classes=classes,
-        thresholds=thresholds,
-        card=card,
-        training_hashes=pack(facts[photo.path].perceptual_hash for photo in train),
-        calibration_hashes=pack(facts[photo.path].perceptual_hash for photo in val),
+        classes=tuple(classes),
+        thresholds=fitted.thresholds,
+        card=Card(
+            description=f"{description}.",
+            training_photos=dict(Counter(photo.label.name for photo in split.part("train"))),
+            validation=fitted.validation,
+        ),
+        training_hashes=split.hashes("train", before.training_hashes if before else ""),
+        calibration_hashes=split.hashes("val"),
     )
-    with tempfile.TemporaryDirectory() as scratch:
-        # The card's figures come from the finished graph, through the code that screens.
-        write_model(graph, metadata, Path(scratch, "model.onnx"))
-        validation = _findings_given(Screener(Path(scratch, "model.onnx")), val)
-    metadata = dataclasses.replace(metadata, card=dataclasses.replace(card, validation=validation))
-    write_model(graph, metadata, folder / "model.onnx")
-    for truth, counts in validation.items():
-        say(f"  {truth} photos came out: " + ", ".join(f"{n} {f}" for f, n in counts.items()))
-    return folder / "model.onnx"
-
-
-def _classes(train: Sequence[Photo], val: Sequence[Photo]) -> tuple[Label, ...]:
-    classes = tuple(sorted({photo.label for photo in train}, key=lambda label: label.name))
-    for name, photos in (("training", train), ("validation", val)):
-        findings = {photo.label.finding for photo in photos}
-        if Finding.NO_SIGNS not in findings or findings.isdisjoint(FLAGGED):
-            raise CollectionError(f"the {name} photos must include both healthy and sick animals")
-    if unlearned := {photo.label.name for photo in val if photo.label not in classes}:
-        raise CollectionError(f"no training photos for: {', '.join(sorted(unlearned))}")
-    return classes
-
-
-def _claim(folder: Path, recipe: Recipe, fingerprint: str | None = None) -> None:
-    """Make sure that the folder is free or holds this very run. With a fingerprint, record it."""
-    path = folder / "run.json"
-    record = {"recipe": dataclasses.asdict(recipe), "training_photos_sha256": fingerprint}
-    text = json.dumps(record, indent=2).encode() + b"\n"
-    known = text if fingerprint else text.rpartition(b"null")[0]
-    names = ("run.json", "split.csv", LABELS_FILE, "checkpoint-1.pt", "model.onnx")
-    if any(os.path.lexists(folder / name) for name in names) and not head(path).startswith(known):
-        raise TrainingError(
-            f"{folder} holds a run with other settings or photos, and was left alone: "
-            "choose another --output"
-        )
-    if fingerprint:
-        with replacing(path) as file:
-            file.write(text)
-
-
-def _logits(graph: onnx.ModelProto, photos: Sequence[Photo], size: int) -> NDArray[np.float32]:
-    session = open_session(graph.SerializeToString())
-
-    def run(photo: Photo) -> NDArray[np.float32]:
-        return np.asarray(session.run(["logits"], {"photo": decode(photo.path, size).pixels})[0])
-
-    return np.stack(list(map_in_order(run, photos)))
-
-
-def _findings_given(screener: Screener, photos: Sequence[Photo]) -> dict[str, dict[str, int]]:
-    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for photo, result in zip(photos, screener.screen_many(p.path for p in photos), strict=True):
-        counts[photo.label.finding.value][result.finding.value] += 1
-    return {truth: dict(given.most_common()) for truth, given in counts.items()}
+    write_model(graph, metadata, folder / MODEL)
+    for line in fitted.lines():
+        context.say(line)

@@ -1,122 +1,192 @@
 """The training loop that every recipe shares."""
 
-import math
+import dataclasses
 import os
-import pickle
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
+from herdlens.dataset.collection import Photo
+from herdlens.dataset.survey import OnProgress, no_progress
 from herdlens.errors import TrainingError
-from herdlens.screening.files import replacing
-from herdlens.training.batches import Batches
+from herdlens.screening.metadata import Label
+from herdlens.screening.model import usable_cores
+from herdlens.training import checkpoints
+from herdlens.training.batches import Batches, Validation
+from herdlens.training.layers import optimiser_for, start_training
 from herdlens.training.network import Network
+from herdlens.training.schedule import epochs_since_best, is_finished, rate_share
+from herdlens.training.team import Team, mixed_precision
 
-_SECONDS_BETWEEN_CHECKPOINTS = 60
+SECONDS_BETWEEN_CHECKPOINTS = 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """Who is training, and who hears about it."""
+
+    team: Team = dataclasses.field(default_factory=Team)
+    on_progress: OnProgress = no_progress
+    say: Callable[[str], None] = lambda message: None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Epoch:
+    """One point of the learning curves. Accuracy is by class."""
+
+    train_loss: float
+    train_accuracy: float
+    val_loss: float
+    val_accuracy: float
+    val_photos: int
+    #: The head's, at the epoch's last step.
+    lr: float
 
 
 def fit_averaged(
     network: Network,
-    passes: Sequence[Batches],
+    classes: Sequence[Label],
+    train: Sequence[Photo],
+    val: Sequence[Photo],
     folder: Path,
-    on_step: Callable[[int, int], None] = lambda done, total: None,
-) -> None:
-    """Train a copy of the network on each pass's batches, and give it their mean weights."""
-    total, trained = sum(map(len, passes)), []
-    for number, batches in enumerate(passes):
-        copy = deepcopy(network)
-
-        def report(done: int, before: int = number * len(batches)) -> None:
-            on_step(before + done, total)
-
-        fit(copy, batches, folder / f"checkpoint-{number + 1}.pt", report)
+    context: Context,
+) -> list[list[Epoch]]:
+    """Train a copy of the network for each pass, and give it their mean weights."""
+    recipe, team = network.recipe, context.team
+    validation = Validation(val, classes, recipe, team)
+    curves, trained = [], []
+    for number in range(recipe.passes):
+        copy, batches = deepcopy(network), Batches(train, classes, recipe, team, number)
+        checkpoint = checkpoints.pass_checkpoint(folder, number)
+        curves.append(fit(copy, batches, validation, checkpoint, context))
         trained.append(copy.state_dict())
-    mean = {name: torch.stack([each[name] for each in trained]).mean(0) for name in trained[0]}
-    network.load_state_dict(mean)
-    network.eval()
+    network.eval().load_state_dict(checkpoints.mean_weights(trained))
+    return curves
 
 
 def fit(
-    network: Network,
-    batches: Batches,
-    checkpoint: Path,
-    on_step: Callable[[int], None] = lambda done: None,
-) -> list[float]:
-    """Train, going on from `checkpoint` if it exists. Returns the loss of every step."""
-    recipe = network.recipe
-    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    network.to(device).train()
-    optimiser = _optimiser(network)
-    peak_rates = [group["lr"] for group in optimiser.param_groups]
-    losses: list[float] = []
-    if checkpoint.exists():
-        try:
-            state = torch.load(checkpoint, map_location=device, weights_only=True)
-        except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:
-            raise TrainingError(f"{checkpoint} is damaged: delete it to start again") from error
-        network.load_state_dict(state["network"])
-        optimiser.load_state_dict(state["optimiser"])
-        losses = state["losses"]
+    network: Network, batches: Batches, validation: Validation, checkpoint: Path, context: Context
+) -> list[Epoch]:
+    """Train, going on from `checkpoint` if it exists."""
+    recipe, team = network.recipe, context.team
+    start_training(network.to(team.device))
+    optimiser = optimiser_for(network)
+    # `steps` has each step's loss and accuracy. `best` has the weights to keep, if not the last.
+    state: dict[str, Any] = {"steps": [], "epochs": [], "best": None}
+    if saved := team.lead(lambda: _saved(checkpoint, *state)):
+        network.load_state_dict(saved.pop("network"))
+        if "optimiser" in saved:
+            optimiser.load_state_dict(saved.pop("optimiser"))
+        state = saved
+    together, weights = team.in_step(network), batches.class_weights().to(team.device)
+    val_losses = [epoch["val_loss"] for epoch in state["epochs"]]
 
-    steps = range(len(losses), len(batches))
-    workers = 0 if device.type == "cpu" else min(8, os.cpu_count() or 1)
-    loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers)
+    steps = (
+        range(0) if is_finished(recipe, val_losses) else range(len(state["steps"]), len(batches))
+    )
     saved_at = time.monotonic()
-    for step, (photos, targets) in zip(steps, loader, strict=True):
-        for group, peak in zip(optimiser.param_groups, peak_rates, strict=True):
-            group["lr"] = peak * _schedule(step, len(batches), recipe.warmup)
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_native_bf16(device)):
-            logits, _, _ = network(photos.to(device))
-        loss = nn.functional.cross_entropy(
-            logits.float(), targets.to(device), label_smoothing=recipe.label_smoothing
-        )
-        if not loss.isfinite():
-            raise TrainingError(f"the loss stopped being a number at step {step}")
+    for step, (photos, targets) in zip(steps, _loaded(batches, steps, team), strict=True):
+        torch.manual_seed(int(batches.rng(step).integers(2**63)))  # For dropout.
+        share = rate_share(recipe, step, len(batches), val_losses)
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak_lr"] * share
+        losses, right = _judge(together, network, photos, targets)
+        loss = (losses * weights[targets]).sum() / recipe.batch_size
+        state["steps"].append(team.total(torch.stack([loss, right.sum() / recipe.batch_size])))
+        _check_finite(state["steps"][-1][0], step)
         optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        (loss * team.size).backward()  # The processes' gradients are averaged, and must add up.
+        if recipe.clip:
+            nn.utils.clip_grad_norm_(network.parameters(), recipe.clip)
         optimiser.step()
-        losses.append(loss.item())
 
-        due = time.monotonic() - saved_at >= _SECONDS_BETWEEN_CHECKPOINTS
-        if due or len(losses) % batches.steps_per_epoch == 0:
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            with replacing(checkpoint) as file:
-                torch.save(state | {"losses": losses}, file)
+        if epoch_over := (step + 1) % batches.steps_per_epoch == 0:
+            recent = state["steps"][-batches.steps_per_epoch :]
+            epoch = _validate(network, validation, recent, recipe.head_lr * share, team)
+            _check_finite(epoch.val_loss, step)
+            state["epochs"].append(dataclasses.asdict(epoch))
+            val_losses.append(epoch.val_loss)
+            context.say(_line(len(val_losses), recipe.epochs, epoch))
+            if recipe.keep == "best" and not epochs_since_best(val_losses):
+                state["best"] = deepcopy(network.state_dict())
+            if is_finished(recipe, val_losses):
+                break
+        if team.leads and (epoch_over or time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS):
+            live = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
+            checkpoints.save(checkpoint, state | live)
             saved_at = time.monotonic()
-        on_step(len(losses))
-    network.cpu().eval()
-    return losses
+        done = batches.number * len(batches) + step + 1
+        context.on_progress("Training", done, recipe.passes * len(batches))
+
+    network.load_state_dict(state["best"] or network.state_dict())
+    network.cpu().eval().zero_grad()
+    if team.leads and steps:
+        checkpoints.save(checkpoint, state | {"network": network.state_dict(), "best": None})
+    return [Epoch(**epoch) for epoch in state["epochs"]]
 
 
-def _optimiser(network: Network) -> torch.optim.Optimizer:
-    groups = [
-        {
-            "params": [p for p in module.parameters() if (p.ndim > 1) == matrices],
-            "lr": rate,
-            "weight_decay": network.recipe.weight_decay if matrices else 0.0,
-        }
-        for module, rate in network.learning_rates()
-        for matrices in (True, False)
-    ]
-    return torch.optim.AdamW(groups, fused=True)
+def _saved(checkpoint: Path, *keys: str) -> dict[str, Any] | None:
+    return checkpoints.load(checkpoint, "network", *keys) if os.path.exists(checkpoint) else None
 
 
-def _schedule(step: int, steps: int, warmup: float) -> float:
-    """A linear rise, then a cosine fall, as a share of the peak rate."""
-    rising = math.ceil(warmup * steps)
-    if step < rising:
-        return (step + 1) / rising
-    return (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
+def _loaded(
+    batches: Batches | Validation, numbers: range, team: Team
+) -> Iterator[tuple[Tensor, Tensor]]:
+    workers = 0 if team.device.type == "cpu" else min(8, usable_cores())
+    for photos, targets in DataLoader(batches, None, sampler=numbers, num_workers=workers):
+        yield photos.to(team.device), targets.to(team.device)
 
 
-def _has_native_bf16(device: torch.device) -> bool:
-    """Emulated bf16 is many times slower than fp32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+def _judge(
+    runner: nn.Module, network: Network, photos: Tensor, targets: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Each photo's loss, and whether its top class is right."""
+    with mixed_precision(photos.device, wanted=network.recipe.mixed_precision):
+        logits = runner(photos)[0].float()
+    losses = nn.functional.cross_entropy(
+        logits, targets, reduction="none", label_smoothing=network.recipe.label_smoothing
+    )
+    return losses, logits.argmax(1) == targets
+
+
+def _validate(
+    network: Network, validation: Validation, steps: list[list[float]], lr: float, team: Team
+) -> Epoch:
+    team.share_buffers(network.eval())
+    sums = torch.zeros(3)
+    with torch.no_grad():
+        for photos, targets in _loaded(validation, range(len(validation)), team):
+            losses, right = _judge(network, network, photos, targets)
+            sums += torch.tensor([losses.sum(), right.sum(), len(targets)])
+    start_training(network)
+    loss, hits, count = team.total(sums)
+    train_loss, train_accuracy = torch.tensor(steps).mean(0).tolist()
+    return Epoch(
+        train_loss=train_loss,
+        train_accuracy=train_accuracy,
+        val_loss=loss / count,
+        val_accuracy=hits / count,
+        val_photos=round(count),
+        lr=lr,
+    )
+
+
+def _check_finite(loss: float, step: int) -> None:
+    if not torch.tensor(loss).isfinite():
+        raise TrainingError(
+            f"the loss stopped being a number at step {step + 1}: lower head_lr and backbone_lr"
+        )
+
+
+def _line(number: int, epochs: int, epoch: Epoch) -> str:
+    return (
+        f"Epoch {number} of {epochs}: loss {epoch.train_loss:.3f}; "
+        f"on val, loss {epoch.val_loss:.3f} and accuracy {epoch.val_accuracy:.1%}"
+    )

@@ -1,0 +1,72 @@
+"""`herdlens export`."""
+
+import importlib
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from herdlens.cli.terminal import needs_extra, out, progress, say, show_table
+from herdlens.errors import InputError
+from herdlens.screening.discovery import counted
+from herdlens.training.exporting.formats import Format
+
+if TYPE_CHECKING:
+    from herdlens.training.exporting.export import Exported
+
+
+def export(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a training run.")],
+    form: Annotated[Format, typer.Option("--format", help="ONNX, or ExecuTorch's pte.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .onnx or .pte to write.")],
+    prune: Annotated[
+        float, typer.Option(help="Remove this share of channels, such as 0.4, and retrain.")
+    ] = 0,
+    epochs: Annotated[int, typer.Option(min=1, max=10_000, help="Epochs after pruning.")] = 3,
+    photos: Annotated[
+        list[Path] | None, typer.Option(help="Check on these, not the run's val photos.")
+    ] = None,
+    count: Annotated[int, typer.Option(min=1, max=5000, help="Photos to check on.")] = 100,
+    figures: Annotated[Path | None, typer.Option(help="Write the check to this .json.")] = None,
+) -> None:
+    """Export a run's model, and check the export against it on real photos."""
+    if not 0 <= prune <= 0.9:
+        raise InputError(f"--prune {prune:g} must lie between 0 and 0.9: 40% is 0.4")
+    if form is Format.PTE:
+        logging.disable(logging.WARNING)  # ExecuTorch's imports warn of their own internals.
+        with needs_extra("mobile"):
+            importlib.import_module("herdlens.training.exporting.pte")
+    with needs_extra("train"):
+        from herdlens.dataset.documents import check_outputs, write_json
+        from herdlens.training.exporting import export as exporting
+        from herdlens.training.run_folder import Run
+        from herdlens.training.trainer import Context
+
+    check_outputs(exporting.KIND, figures, None)
+    request = exporting.Request(
+        format=form, output=output, prune=prune, epochs=epochs, photos=photos or (), count=count
+    )
+    with progress() as show:
+        exported = exporting.export(Run(run), request, Context(on_progress=show, say=say))
+    if figures is not None:
+        write_json(figures, exporting.KIND, exported)
+    _show(exported)
+    if cleared := exported.checks[exporting.EXPORT].newly_cleared:
+        say(f"The export clears {counted(cleared, 'photo')} that its source flags.", "yellow")
+    say(f"Export: {output}")
+
+
+def _show(exported: "Exported") -> None:
+    out.print(f"On {counted(exported.photos, 'photo')}, against the source:")
+    checks = exported.checks.values()
+    rows = [
+        ["Same finding", *(f"{c.same_finding / exported.photos:.1%}" for c in checks)],
+        ["Flagged, now cleared", *(str(c.newly_cleared) for c in checks)],
+        ["Mean change in probability", *(f"{c.mean_difference:.4f}" for c in checks)],
+        ["Greatest change", *(f"{c.greatest_difference:.4f}" for c in checks)],
+        ["Errors", *("no labels" if c.errors is None else str(c.errors) for c in checks)],
+        ["Size, MB", *(f"{c.megabytes:.1f}" for c in checks)],
+        ["Latency, ms", *(f"{c.milliseconds:.1f}" for c in checks)],
+    ]
+    show_table(["", *(name[0].upper() + name[1:] for name in exported.checks)], rows)

@@ -1,0 +1,69 @@
+"""`herdlens gan`."""
+
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+import typer
+
+from herdlens.cli.collection import Labels, Source, open_collection
+from herdlens.cli.terminal import needs_extra, progress, say
+from herdlens.cli.train import Task
+from herdlens.screening.discovery import counted
+
+app = typer.Typer(no_args_is_help=True, help="Draw synthetic pictures of disease to train on.")
+
+Folder: TypeAlias = Annotated[Path, typer.Argument(metavar="GAN", help="The GAN's folder.")]
+
+
+@app.command()
+def train(
+    source: Source,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The GAN's folder.")],
+    epochs: Annotated[int | None, typer.Option(min=1, help="By default the paper's 500.")] = None,
+    task: Task = None,
+    seed: Annotated[int | None, typer.Option(min=0)] = None,
+    label: Labels = None,
+) -> None:
+    """Train the conditional GAN on the diseased train photos. The same command resumes."""
+    with needs_extra("train"):
+        from herdlens.training.gan.training import GanSettings, train_gan
+        from herdlens.training.settings import overlay
+        from herdlens.training.trainer import Context
+
+    flags = {"epochs": epochs, "task": task, "seed": seed}
+    settings = overlay(GanSettings(), {k: value for k, value in flags.items() if value is not None})
+    photos = open_collection(source, label).photos
+    with progress() as show:
+        train_gan(photos, settings, output, Context(on_progress=show, say=say))
+    say(f"Next: herdlens gan generate {output}")
+
+
+@app.command()
+def generate(
+    folder: Folder,
+    count: Annotated[int, typer.Option(min=1, max=5000, help="Pictures of each class.")] = 500,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed draws other pictures.")] = 0,
+) -> None:
+    """Draw pictures of each class, and write a page on which to review them."""
+    with needs_extra("train"):
+        from herdlens.training.gan import candidates
+
+    with progress() as show:
+        drawn = candidates.generate(folder, count, seed, show)
+    copies = sum(candidate.copy for candidate in drawn)
+    say(f"Drew {counted(len(drawn), 'picture')}. Flagged as copies of a photo: {copies:,}.")
+    say(f"Review them on {folder / candidates.PAGE}")
+
+
+@app.command()
+def accept(
+    folder: Folder,
+    decisions: Annotated[Path, typer.Argument(help="The file that the review page saved.")],
+) -> None:
+    """Apply a review. Only accepted pictures can be trained on."""
+    with needs_extra("train"):
+        from herdlens.training.gan.candidates import apply_decisions
+
+    counts = apply_decisions(folder, decisions)
+    say(f"Accepted {counts['accept']:,} and rejected {counts['reject']:,}.")
+    say(f"To use them, add to herdlens train: --synthetic {folder}")

@@ -1,0 +1,105 @@
+"""The built-in model as a network again, and new heads on top of it."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from herdlens.errors import TrainingError
+from herdlens.screening.findings import FLAGGED, Finding
+from herdlens.screening.metadata import Label
+from herdlens.screening.model import DEFAULT_MODEL, Model
+from herdlens.training.configuration import BUILT_IN, Recipe
+from herdlens.training.network import Network, score_with_patches
+from herdlens.training.quantisation import float_weights
+from herdlens.training.recipes import DINOV2
+
+NOT_CATTLE = Label("not-cattle", Finding.NOT_CATTLE)
+OTHER_CONDITION = Label("other-condition", Finding.OTHER_CONDITION)
+#: An adapted model has these classes even if no photo does.
+KEPT = (NOT_CATTLE, OTHER_CONDITION)
+
+_SHAPE = ("backbone", "input_size", "scaling", "top_patches")
+
+
+def network_for(recipe: Recipe, classes: Sequence[Label], taught: Sequence[Label]) -> Network:
+    """A recipe's network before training. `taught` are the classes that have photos."""
+    if recipe.backbone == BUILT_IN:
+        return Adapted(recipe, classes, taught)
+    return Network(recipe, len(classes))
+
+
+def built_in_network() -> Network:
+    """The network inside the built-in model file. It needs no download."""
+    graph = onnx.load(DEFAULT_MODEL).graph
+    stored = {
+        name.removeprefix("network/").removeprefix("network."): torch.tensor(values)
+        for name, values in float_weights(graph).items()
+    }
+    classes = len(stored["photo_head.bias"])
+    network = Network(dataclasses.replace(DINOV2, pretrained=False), classes)
+    # The exporter transposes and renames the linear layers' weights, but keeps their order.
+    factors = [n.input[1].removeprefix("network/") for n in graph.node if n.op_type == "MatMul"]
+    matrices = (stored[name].T for name in factors if name in stored)
+    for name, module in network.named_modules():
+        if isinstance(module, nn.Linear) and f"{name}.weight" not in stored:
+            stored[f"{name}.weight"] = next(matrices)
+    # It also renames the class token, and stores equal tensors once.
+    stored |= {"backbone.cls_token": stored["expand"], "patch_head.bias": stored["photo_head.bias"]}
+    network.load_state_dict({name: stored[name] for name in network.state_dict()})
+    return network.eval()
+
+
+class Adapted(Network):
+    """Each class starts from the built-in model's score for its like, and new heads correct it.
+
+    Nothing corrects the score of `not-cattle`, or of a class that has no photos.
+    """
+
+    sources: Tensor
+    corrected: Tensor
+
+    def __init__(self, recipe: Recipe, classes: Sequence[Label], taught: Sequence[Label]) -> None:
+        for name in _SHAPE[1:]:
+            if getattr(recipe, name) != getattr(DINOV2, name):
+                raise TrainingError(f"the built-in model's {name} is {getattr(DINOV2, name)}")
+        shape = {name: getattr(DINOV2, name) for name in _SHAPE}
+        super().__init__(dataclasses.replace(recipe, pretrained=False, **shape), len(classes))
+        self.recipe = recipe
+        built_in = built_in_network()
+        assert built_in.patch_head is not None
+        self.backbone.load_state_dict(built_in.backbone.state_dict())
+        self.old_photo_head, self.old_patch_head = built_in.photo_head, built_in.patch_head
+        old = Model().metadata.classes
+        likes = [[label in _heirs(source, classes) for source in old] for label in classes]
+        # (C, old C): 0 where an old class counts towards a new one, and far below it elsewhere.
+        self.register_buffer("sources", torch.where(torch.tensor(likes), 0.0, -1e4))
+        corrected = [label in taught and label != NOT_CATTLE for label in classes]
+        self.register_buffer("corrected", torch.tensor(corrected).float())
+
+    def score(self, patches: Tensor, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        """The old scores, gathered into the new classes, plus the new heads' scores."""
+        heads = (self.old_photo_head, self.old_patch_head)
+        old_logits, old_evidence = score_with_patches(
+            *heads, patches, embedding, self.recipe.top_patches
+        )
+        logits, evidence = super().score(patches, embedding)
+        return (
+            (old_logits[:, None] + self.sources).logsumexp(2) + logits * self.corrected,
+            (old_evidence[:, None] + self.sources[..., None, None]).amax(2)
+            + evidence * self.corrected[:, None, None],
+        )
+
+
+def _heirs(source: Label, classes: Sequence[Label]) -> list[Label]:
+    """The new classes that an old one counts towards."""
+    alike = [label for label in classes if label.finding == source.finding]
+    if source.finding in FLAGGED and not alike:
+        return [OTHER_CONDITION]  # A disease that is no longer named must still not be cleared.
+    return [
+        label
+        for label in alike
+        if source not in alike or label.body_part in (None, source.body_part)
+    ]

@@ -1,0 +1,49 @@
+"""Saved training state: tensors and plain values only, so that loading one runs no code."""
+
+import pickle
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from herdlens.errors import TrainingError
+from herdlens.screening.files import replacing
+
+
+def pass_checkpoint(folder: Path, number: int) -> Path:
+    """Where a run keeps the state of a pass, counted from 0."""
+    return folder / f"checkpoint-{number + 1}.pt"
+
+
+def save(path: Path, state: Mapping[str, Any]) -> None:
+    """Replace the file in one move, so that a kill leaves the last whole one."""
+    with replacing(path) as file:
+        try:
+            torch.save(dict(state), file)
+        except RuntimeError as error:  # How PyTorch reports a full disk.
+            raise TrainingError(f"cannot write {path}: is the disk full? ({error})") from error
+
+
+def load(path: Path, *needed: str) -> dict[str, Any]:
+    """A saved state that has the `needed` keys."""
+    if not path.exists():
+        raise TrainingError(f"{path} is missing")
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+    except (OSError, EOFError, RuntimeError, KeyError, pickle.UnpicklingError) as error:
+        raise TrainingError(f"{path} is damaged: delete it and train again") from error
+    if not isinstance(state, dict) or not state.keys() >= set(needed):
+        raise TrainingError(f"{path} is not this release's checkpoint: delete it and train again")
+    return state
+
+
+def mean_weights(states: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
+    """The average of several networks that started from the same weights."""
+    return {
+        name: torch.stack([state[name] for state in states]).mean(0)
+        if first.is_floating_point()
+        else first
+        for name, first in states[0].items()
+    }

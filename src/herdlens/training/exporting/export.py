@@ -1,0 +1,164 @@
+"""Exporting a finished run."""
+
+import dataclasses
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from torch import nn
+
+from herdlens.errors import InputError, OutputError, PhotoError, TrainingError
+from herdlens.screening.decode import Decoded, decode
+from herdlens.screening.discovery import Search
+from herdlens.screening.files import check_replaceable, replacing
+from herdlens.screening.findings import Finding
+from herdlens.screening.metadata import Metadata
+from herdlens.screening.model import Model
+from herdlens.training.adaptation import NOT_CATTLE
+from herdlens.training.configuration import Recipe
+from herdlens.training.ensemble import Ensemble, members_of
+from herdlens.training.exporting.checking import Check, Judge, Whole, check, judge_with, model_judge
+from herdlens.training.exporting.formats import Format
+from herdlens.training.exporting.pruning import prune, recover
+from herdlens.training.finishing import calibrated, decoded, logits_of
+from herdlens.training.model_file import network_graph, write_model
+from herdlens.training.network import Network
+from herdlens.training.quantisation import Precision
+from herdlens.training.run_folder import RECORD, Run, spread
+from herdlens.training.trainer import Context
+
+KIND = "export"
+SOURCE, MODEL_FILE, EXPORT = "source in PyTorch", "run's model.onnx", "export"
+_PRECISIONS: dict[Format, Precision] = {Format.FP16: "fp16", Format.INT8: "int8"}
+_GROSS_DIFFERENCE = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What to export, and what to check it on."""
+
+    format: Format
+    output: Path
+    #: The share of channels to remove, and the epochs of training that follow.
+    prune: float = 0
+    epochs: int = 3
+    #: Files or folders to check on. By default, the run's `val` photos.
+    photos: Sequence[Path] = ()
+    count: int = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exported:
+    """What an export is, beside its source."""
+
+    format: Format
+    pruned: float
+    photos: int
+    checks: dict[str, Check]
+
+
+def export(run: Run, request: Request, context: Context) -> Exported:
+    """Write the file, once it has been run against its source."""
+    _check_output(request)
+    metadata = run.model.metadata
+    photos, truth = _photos(run, request, context)
+    source = Whole(_network(run)[0], metadata).eval()
+    network, exported = (
+        _pruned(run, request, context) if request.prune else (source.network, metadata)
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch, f"model{request.format.suffix}")
+        context.say(f"Exporting to {request.format}.")
+        judge = _write(network, exported, request.format, draft)
+        judges = {
+            SOURCE: (judge_with(source), sum(p.nbytes for p in source.parameters())),
+            MODEL_FILE: (model_judge(run.model), run.model.path.stat().st_size),
+            EXPORT: (judge, draft.stat().st_size),
+        }
+        checks = check(judges, photos, truth, context.on_progress)
+        if not request.prune and not checks[EXPORT].mean_difference <= _GROSS_DIFFERENCE:
+            raise TrainingError(
+                f"as {request.format}, the probabilities of {run.folder} move by "
+                f"{checks[EXPORT].mean_difference:.2f} on average, so nothing was written"
+            )
+        with draft.open("rb") as finished, replacing(request.output) as file:
+            shutil.copyfileobj(finished, file)
+    return Exported(format=request.format, pruned=request.prune, photos=len(photos), checks=checks)
+
+
+def _check_output(request: Request) -> None:
+    output, suffix = request.output, request.format.suffix
+    if output.suffix.lower() != suffix:
+        raise OutputError(f"{output} will hold {request.format}: end its name in {suffix}")
+    real = Path(os.path.realpath(output))
+    if real.name == "model.onnx" and (real.parent / RECORD).exists():
+        raise OutputError(
+            f"{output} is a run's own model, so it was left alone: choose another name"
+        )
+    check_replaceable(output, lambda path: b'"calibration_hashes": "' in path.read_bytes())
+
+
+def _photos(
+    run: Run, request: Request, context: Context
+) -> tuple[list[Decoded], list[Finding] | None]:
+    size = run.model.metadata.input_size
+    if not request.photos:
+        val = spread(sorted(run.photos("val"), key=lambda photo: photo.label.name), request.count)
+        return [decoded(photo, size) for photo in val], [photo.label.finding for photo in val]
+    photos = []
+    for path in spread(list(Search().photos(map(str, request.photos))), request.count):
+        try:
+            photos.append(decode(path, size))
+        except PhotoError as error:
+            context.say(f"Left out {path}: {error}")
+    if not photos:
+        raise InputError(f"found no readable photo in {', '.join(map(str, request.photos))}")
+    return photos, None
+
+
+def _network(run: Run) -> tuple[nn.Module, list[Network]]:
+    """The run's whole network, and the single networks that it is made of."""
+    if isinstance(run.recipe, Recipe):
+        network = run.network()
+        return network, [network]
+    members, weights = members_of(run)
+    return Ensemble(members, weights), members
+
+
+def _pruned(run: Run, request: Request, context: Context) -> tuple[nn.Module, Metadata]:
+    (network, members), metadata = _network(run), run.model.metadata
+    classes, size = metadata.classes, metadata.input_size
+    train, val = run.photos("train"), run.photos("val")
+    if NOT_CATTLE in classes and all(photo.label != NOT_CATTLE for photo in train):
+        raise TrainingError(
+            f"{run.folder} has no not-cattle photos, so a pruned network could not relearn to "
+            "reject them: train with some, or export without --prune"
+        )
+    for number, member in enumerate(members, 1):
+        prune(member, request.prune)
+        context.say(f"Pruned {member.recipe.name}. Training it to recover.")
+        name = f"pruned-{request.prune:g}-{request.epochs}-{run.model.id[-8:]}-{number}"
+        recover(member, classes, train, val, request.epochs, run.folder / name, context)
+    graph = network_graph(network, size, _PRECISIONS.get(request.format, "fp32"))
+    logits = logits_of(graph, val, size, context.on_progress)
+    fitted = calibrated(logits, val, classes, size, members[0].recipe.targets)
+    card = dataclasses.replace(
+        metadata.card,
+        description=f"{metadata.card.description} Pruned by {request.prune:.0%}.",
+        validation=fitted.validation,
+    )
+    return network, dataclasses.replace(metadata, thresholds=fitted.thresholds, card=card)
+
+
+def _write(network: nn.Module, metadata: Metadata, form: Format, path: Path) -> Judge:
+    if form is Format.PTE:
+        from herdlens.training.exporting import pte
+
+        pte.write_pte(Whole(network, metadata), metadata, path)
+        return pte.pte_judge(path)
+    graph = network_graph(network, metadata.input_size, _PRECISIONS.get(form, "fp32"))
+    write_model(graph, metadata, path)
+    return model_judge(Model(path))

@@ -1,0 +1,1 @@
+"""Paper B's conditional GAN: training it, and reviewing what it draws."""

@@ -1,0 +1,84 @@
+"""What one `train` command asks for: a run of any recipe, or several."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from herdlens.dataset.collection import Photo
+from herdlens.dataset.documents import check_outputs, write_json
+from herdlens.errors import TrainingError
+from herdlens.training import settings
+from herdlens.training.configuration import EnsembleRecipe, Recipe
+from herdlens.training.ensemble import reusing, train_ensemble
+from herdlens.training.gan.candidates import with_accepted
+from herdlens.training.preparation import Split, prepare
+from herdlens.training.repeats import SUMMARY, SUMMARY_KIND, Summary, summarise
+from herdlens.training.run import train_network
+from herdlens.training.run_folder import Run, check_free
+from herdlens.training.trainer import Context
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A recipe, and how often to run it."""
+
+    recipe: Recipe | EnsembleRecipe
+    folder: Path
+    #: Run on one split with this many seeds, counting up from the recipe's.
+    seeds: int | None = None
+    folds: int | None = None
+    #: Finished runs that an ensemble takes as members.
+    reuse: Sequence[Path] = ()
+    #: A GAN's folder, whose accepted pictures join `train`.
+    synthetic: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.seeds and self.folds:
+            raise TrainingError("choose --seeds or --folds, not both")
+        if self.reuse and (self.seeds or self.folds or isinstance(self.recipe, Recipe)):
+            raise TrainingError("--reuse is for a single run of --recipe ensemble")
+
+
+def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None:
+    """Carry out a job, or go on with one that was stopped. Several runs give a summary."""
+    team, recipe = context.team, job.recipe
+    reused = [Run(folder) for folder in job.reuse]
+    if isinstance(recipe, EnsembleRecipe):
+        recipe = reusing(recipe, reused)
+    first = recipe if isinstance(recipe, Recipe) else recipe.first
+    recipes = {"": recipe}
+    if job.seeds:
+        seeds = range(first.seed, first.seed + job.seeds)
+        recipes = {f"seed-{seed}": settings.changed(recipe, {"seed": seed}) for seed in seeds}
+    elif job.folds:
+        recipes = {f"fold-{number + 1}": recipe for number in range(job.folds)}
+
+    def splits_for_runs() -> dict[str, Split]:
+        for name, each in recipes.items():
+            check_free(job.folder / name, each)
+        if len(recipes) > 1:
+            check_outputs(SUMMARY_KIND, job.folder / SUMMARY, None)
+        split = prepare(photos, first.task, first.seed, context)
+        splits = split.folds(job.folds, first.seed) if job.folds else [split] * len(recipes)
+        if job.synthetic:
+            splits = [with_accepted(each, job.synthetic, first.task) for each in splits]
+        for each_split in splits:
+            each_split.classes()  # Refuse an unfit fold before any other is trained.
+        return dict(zip(recipes, splits, strict=True))
+
+    splits = team.lead(splits_for_runs)
+    for name, each in recipes.items():
+        if name:
+            context.say(f"Run {name}:")
+        if isinstance(each, Recipe):
+            train_network(splits[name], each, job.folder / name, context)
+        else:
+            train_ensemble(splits[name], each, job.folder / name, context, reused)
+    return team.lead(lambda: _summary(splits, job)) if len(recipes) > 1 else None
+
+
+def _summary(splits: dict[str, Split], job: Job) -> Summary:
+    part = next(iter(splits.values())).held_out()[0].split
+    summary = summarise(splits, job.folder, "each run's own fold" if job.folds else str(part))
+    write_json(job.folder / SUMMARY, SUMMARY_KIND, summary)
+    return summary

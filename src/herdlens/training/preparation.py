@@ -1,0 +1,114 @@
+"""From a collection to the split that a run trains on."""
+
+import dataclasses
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from herdlens.dataset import synthetic
+from herdlens.dataset.collection import Photo
+from herdlens.dataset.grouping import Examined
+from herdlens.dataset.hashes import pack
+from herdlens.dataset.remembering import examine_once
+from herdlens.dataset.splitting import assign, resplit, without_leaks
+from herdlens.dataset.survey import Fingerprint
+from herdlens.errors import CollectionError
+from herdlens.screening.findings import FLAGGED, Finding
+from herdlens.screening.metadata import Label
+from herdlens.training.configuration import TaskName
+from herdlens.training.tasks import TASKS
+from herdlens.training.trainer import Context
+
+
+@dataclass(frozen=True)
+class Split:
+    """Readable photos, each in `train`, `val` or `test`, with no related photos parted."""
+
+    photos: list[Photo]
+    fingerprints: Mapping[Path, Fingerprint]
+    groups: Mapping[Path, int]
+
+    def part(self, name: str) -> list[Photo]:
+        """The photos in one of the three."""
+        return [photo for photo in self.photos if photo.split == name]
+
+    def held_out(self) -> list[Photo]:
+        """The photos to report on: `test`, or failing that `val`."""
+        return self.part("test") or self.part("val")
+
+    def classes(self) -> tuple[Label, ...]:
+        """The classes to learn. Refuses a split that no safe model could come from."""
+        train, val = self.part("train"), self.part("val")
+        _check_mixed(train, "training")
+        _check_mixed(val, "validation")
+        classes = {photo.label for photo in train}
+        if unlearned := {photo.label.name for photo in val if photo.label not in classes}:
+            raise CollectionError(f"no training photos for: {', '.join(sorted(unlearned))}")
+        return tuple(sorted(classes, key=lambda label: label.name))
+
+    def digest(self, part: str) -> str:
+        """A hash of one part's photos and labels."""
+        lines = (p.label.name + self.fingerprints[p.path].sha256 for p in self.part(part))
+        return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+    def hashes(self, part: str, also: str = "") -> str:
+        """One part's perceptual hashes as a model file stores them, with those `also` packed."""
+        return pack((self.fingerprints[p.path].perceptual_hash for p in self.part(part)), also)
+
+    def folds(self, count: int, seed: int) -> list[Self]:
+        """Splits that each hold out a fold of `train` and `val` as `test`, and omit the rest."""
+        made = [photo for photo in self.photos if synthetic.is_marked(photo.metadata)]
+        pool = [p for p in self.photos if p.split != "test" and not synthetic.is_marked(p.metadata)]
+        groups = [self.groups[photo.path] for photo in pool]
+        if len(set(groups)) < 2 * count:
+            raise CollectionError(f"there are too few unrelated photos for {count} folds")
+        folds = assign([photo.label for photo in pool], groups, [1] * count, seed)
+        share = len(self.part("val")) / len(pool)
+        splits = []
+        for number in range(count):
+            marked = [
+                dataclasses.replace(photo, split="test" if fold == number else "train")
+                for photo, fold in zip(pool, folds, strict=True)
+            ]
+            photos = resplit(marked, groups, (1 - share, share, 0), seed)
+            splits.append(dataclasses.replace(self, photos=[*photos, *made]))
+        return splits
+
+
+def prepare(photos: Sequence[Photo], task: TaskName, seed: int, context: Context) -> Split:
+    """Find the related photos and split them for a task.
+
+    `test` photos are read only so that their copies can be kept out of the other two parts.
+    """
+    _check_mixed(photos, "training")  # Fail now, not after minutes of looking for copies.
+    paper = TASKS.get(task)
+    if paper:
+        paper.check({photo.label for photo in photos})
+    examined = examine_once(photos, context.on_progress)
+    for note in (*examined.left_out(), examined.how_grouped()):
+        context.say(note)
+    if paper:
+        examined = _only(examined, [paper.relabelled(photo) for photo in photos])
+    chosen, notes = without_leaks(examined, seed, paper.ratios if paper else None)
+    for note in notes:
+        context.say(note)
+    readable = {examined.photos[index].path: (index, f) for index, f in examined.readable().items()}
+    return Split(
+        chosen,
+        {path: fingerprint for path, (_, fingerprint) in readable.items()},
+        {path: examined.groups[index] for path, (index, _) in readable.items()},
+    )
+
+
+def _only(examined: Examined[Fingerprint], photos: list[Photo | None]) -> Examined[Fingerprint]:
+    kept = {index: photo for index, photo in enumerate(photos) if photo}
+    facts, groups = ([each[index] for index in kept] for each in (examined.facts, examined.groups))
+    return Examined(list(kept.values()), facts, [], groups)  # type: ignore[arg-type]
+
+
+def _check_mixed(photos: Sequence[Photo], name: str) -> None:
+    findings = {photo.label.finding for photo in photos}
+    if Finding.NO_SIGNS not in findings or findings.isdisjoint(FLAGGED):
+        raise CollectionError(f"the {name} photos must include both healthy and sick animals")

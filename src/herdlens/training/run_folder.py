@@ -1,0 +1,122 @@
+"""A run's folder: its record of what is trained there, and reading a finished run back."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from herdlens.dataset.collection import Photo, read_collection
+from herdlens.dataset.labels import LABELS_FILE
+from herdlens.dataset.manifest import read_text
+from herdlens.dataset.writing import list_photos
+from herdlens.errors import HerdlensError, TrainingError
+from herdlens.screening.files import check_folder, replacing
+from herdlens.screening.model import Model
+from herdlens.training import checkpoints, curves, settings
+from herdlens.training.adaptation import network_for
+from herdlens.training.configuration import EnsembleRecipe, Recipe
+from herdlens.training.network import Network
+from herdlens.training.preparation import Split
+
+Item = TypeVar("Item")
+
+MODEL, RECORD, SPLIT, ENSEMBLE = "model.onnx", "run.json", "split.csv", "ensemble.json"
+_FILES = (MODEL, RECORD, SPLIT, ENSEMBLE, LABELS_FILE, *curves.FILES, "checkpoint-1.pt")
+_DIGESTS = {"training_photos_sha256": "train", "validation_photos_sha256": "val"}
+
+
+def check_free(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split | None = None) -> None:
+    """Refuse a folder unless it holds no run, or this very one."""
+    check_folder(folder)
+    if not any(os.path.lexists(folder / name) for name in _FILES):
+        return
+    try:
+        stored, record = _read(folder)
+    except HerdlensError as error:
+        raise TrainingError(
+            f"{folder} holds files of something else, and was left alone: choose another --output"
+        ) from error
+    other = "settings" if stored != recipe else "photos" if not _fits(record, split) else None
+    if other:
+        raise TrainingError(
+            f"{folder} holds a run with other {other}, and was left alone: choose another --output"
+        )
+
+
+def claim(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split) -> None:
+    """Record a run in a folder that is free for it."""
+    check_free(folder, recipe, split)
+    digests = {key: split.digest(part) for key, part in _DIGESTS.items()}
+    write_record(folder / RECORD, {"recipe": dataclasses.asdict(recipe), **digests})
+    list_photos(split.photos, folder / SPLIT)
+
+
+def write_record(path: Path, record: Mapping[str, Any]) -> None:
+    """Write one of a run's JSON files."""
+    with replacing(path) as file:
+        file.write(json.dumps(record, indent=2).encode() + b"\n")
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """Read one of a run's JSON files."""
+    try:
+        return dict(json.loads(read_text(path, 50_000_000)))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise TrainingError(f"{path} is damaged ({error})") from error
+
+
+class Run:
+    """A finished run."""
+
+    def __init__(self, folder: Path) -> None:
+        if not (folder / RECORD).is_file():
+            hint = "name its folder" if folder.is_file() else f"it has no {RECORD}"
+            raise TrainingError(f"{folder} is not the folder of a training run: {hint}")
+        if not (folder / MODEL).is_file():
+            raise TrainingError(f"the run in {folder} is not finished: repeat its train command")
+        self.folder = folder
+        self.recipe, self._record = _read(folder)
+        self.model = Model(folder / MODEL)
+
+    def learned_from(self, split: Split) -> bool:
+        """Whether it had these very `train` and `val` photos."""
+        return _fits(self._record, split)
+
+    def photos(self, part: str) -> list[Photo]:
+        """The photos of one part of its split."""
+        return [p for p in read_collection(self.folder / SPLIT).photos if p.split == part]
+
+    def network(self) -> Network:
+        """The trained network of a run that is not an ensemble, in full precision."""
+        recipe, classes = self.recipe, self.model.metadata.classes
+        assert isinstance(recipe, Recipe)
+        network = network_for(dataclasses.replace(recipe, pretrained=False), classes, classes)
+        paths = [checkpoints.pass_checkpoint(self.folder, n) for n in range(recipe.passes)]
+        states = [checkpoints.load(path, "network")["network"] for path in paths]
+        try:
+            network.load_state_dict(checkpoints.mean_weights(states))
+        except (KeyError, RuntimeError) as error:
+            raise TrainingError(f"{paths[0]} belongs to another run than its {RECORD}") from error
+        return network.eval()
+
+
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    """At most `count` items, evenly spaced."""
+    count = min(count, len(items))
+    return [items[number * len(items) // count] for number in range(count)]
+
+
+def _read(folder: Path) -> tuple[Recipe | EnsembleRecipe, dict[str, Any]]:
+    record = read_record(folder / RECORD)
+    try:
+        return settings.from_record(record["recipe"]), record
+    except (AttributeError, KeyError, TypeError, TrainingError) as error:
+        raise TrainingError(f"{folder / RECORD} is damaged ({error})") from error
+
+
+def _fits(record: Mapping[str, Any], split: Split | None) -> bool:
+    return split is None or all(
+        record[key] == split.digest(part) for key, part in _DIGESTS.items() if key in record
+    )

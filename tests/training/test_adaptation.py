@@ -1,0 +1,59 @@
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+from pictures import LABELS, picture
+
+import herdlens
+from herdlens.dataset.hashes import SeenPhotos, perceptual_hash
+from herdlens.screening.decode import thumbnail
+from herdlens.training.adaptation import KEPT, Adapted, built_in_network
+from herdlens.training.recipes import ADAPT
+
+
+def test_the_recovered_network_is_the_built_in_one(built_in):
+    pixels = np.array(picture(size=(224, 224)))
+    with torch.no_grad():
+        logits, _, embedding = built_in_network()(torch.tensor(pixels)[None])
+    prediction = built_in.model.predict(pixels, 224)
+    chances = (logits[0] / built_in.model.metadata.thresholds.temperature).softmax(0)
+    np.testing.assert_allclose(chances, list(prediction.class_probabilities.values()), atol=1e-4)
+    np.testing.assert_allclose(embedding[0], prediction.embedding, atol=1e-3)
+
+
+def test_new_heads_cannot_move_not_cattle_and_a_dropped_disease_stays_flagged(built_in):
+    taught = [LABELS["healthy-skin"], LABELS["lsd-skin"]]
+    network, photos = Adapted(ADAPT, [*KEPT, *taught], taught), torch.zeros(1, 224, 224, 3)
+    torch.nn.init.normal_(network.photo_head.weight)
+    with torch.no_grad():
+        new, old = network(photos)[0][0], built_in_network()(photos)[0][0]
+    names = [label.name for label in built_in.model.metadata.classes]
+    dropped = [names.index(name) for name in ("fmd-foot", "fmd-mouth", "other-condition")]
+    expected = [old[names.index("not-cattle")], old[dropped].logsumexp(0)]
+    assert new[:2].tolist() == pytest.approx(torch.stack(expected).tolist(), abs=1e-5)
+    assert abs(new[3] - old[names.index("lsd-skin")]) > 0.1
+
+
+def test_adapting_learns_a_new_class_and_still_rejects_other_pictures(run, shared, tmp_path):
+    source = shared / "cattle-photos"
+    # Healthy hooves stand in for a condition that the built-in model has never been told of.
+    for name, kind in (("healthy", "healthy-skin"), ("lsd", "lsd-skin"), ("rot", "healthy-foot")):
+        (tmp_path / "photos" / name).mkdir(parents=True)
+        for path in sorted((source / "train" / kind).iterdir())[:20]:
+            shutil.copy(path, tmp_path / "photos" / name)
+    command = ("train", tmp_path / "photos", "--label", "rot=other-condition")
+    assert run(*command, "-o", tmp_path / "run").code == 0
+    screener = herdlens.Screener(tmp_path / "run" / "model.onnx")
+
+    def results(kind, step=1):
+        return list(screener.screen_many(sorted((source / "val" / kind).iterdir())[::step]))
+
+    assert Counter(result.reason for result in results("healthy-foot"))["rot"] >= 6
+    assert Counter(result.finding for result in results("not-cattle", 5))["not-cattle"] >= 24
+    for result in results("fmd-mouth", 3):
+        assert result.probabilities["fmd"] is None
+        assert result.finding not in ("no-signs", "not-cattle")
+    unused = thumbnail(next((source / "train" / "not-cattle").iterdir()), 512)
+    assert perceptual_hash(unused) in SeenPhotos(screener.model.metadata.training_hashes)

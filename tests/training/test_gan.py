@@ -1,0 +1,98 @@
+import json
+import shutil
+
+import pytest
+import torch
+from pictures import class_folders, picture
+from torch import nn
+
+from herdlens.dataset import synthetic
+from herdlens.dataset.collection import read_collection
+from herdlens.evaluation.selection import select
+from herdlens.training.gan import candidates
+from herdlens.training.gan.networks import Discriminator, Generator
+from herdlens.training.gan.training import GanSettings, pixels_of, train_gan
+from herdlens.training.preparation import prepare
+from herdlens.training.trainer import Context
+
+
+@pytest.fixture
+def gan(run, photos, tmp_path):
+    assert run("gan", "train", photos, "--epochs", 2, "-o", tmp_path / "gan").code == 0
+    assert "Drew 6 pictures" in run("gan", "generate", tmp_path / "gan", "--count", 3).words
+    return tmp_path / "gan"
+
+
+def decide(run, gan, decisions):
+    (gan / "decisions.json").write_text(json.dumps(decisions))
+    return run("gan", "accept", gan, gan / "decisions.json")
+
+
+def test_the_networks_follow_the_paper():
+    generator, judge = Generator(3), Discriminator(3)
+    up = [m.in_channels for m in generator.modules() if isinstance(m, nn.ConvTranspose2d)]
+    down = [m.out_channels for m in judge.modules() if isinstance(m, nn.Conv2d)]
+    assert (up, down) == ([512, 256, 128, 64], [32, 64, 128, 256, 256])
+    for network in (generator, judge):
+        assert {m.negative_slope for m in network.modules() if isinstance(m, nn.LeakyReLU)} == {0.2}
+        assert any(isinstance(module, nn.BatchNorm2d) for module in network.modules())
+    assert generator(torch.zeros(2, 128), torch.tensor([0, 2])).shape == (2, 3, 128, 128)
+    assert GanSettings() == GanSettings(epochs=500, batch_size=32, lr=2e-4)
+
+
+def test_a_continued_gan_equals_an_unbroken_one_and_learns_only_diseased_train_photos(photos, gan):
+    collection, other = read_collection(photos).photos, gan.with_name("other")
+    for epochs in (1, 2):
+        train_gan(collection, GanSettings(epochs=epochs), other, Context())
+    first, second = (torch.load(folder / "gan.pt")["generator"] for folder in (gan, other))
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+    learned = {photo.path.parts[-3:-1] for photo in read_collection(gan / "photos.csv").photos}
+    assert learned == {("train", "lsd-skin"), ("train", "fmd-mouth")}
+
+
+def test_only_accepted_pictures_are_trained_on(run, photos, gan, tmp_path):
+    command = ("train", photos, "--recipe=debug", "--epochs=1", "--synthetic", gan, "-o")
+    assert "no accepted pictures" in run(*command, tmp_path / "run").words
+    first, second, third, *_ = json.loads((gan / "candidates.json").read_text())
+    assert decide(run, gan, {first: "accept", second: "accept", third: "reject"}).code == 0
+    assert decide(run, gan, {second: "reject"}).code == 0
+    assert "did not generate" in decide(run, gan, {"../gan.pt": "reject"}).words
+    assert "must be accept or reject" in decide(run, gan, {first: "maybe"}).words
+    assert run(*command, tmp_path / "run").code == 0
+    used = read_collection(tmp_path / "run" / "split.csv").photos
+    made = [(p.path.name, p.split) for p in used if synthetic.is_marked(p.metadata)]
+    assert made == [(first.partition("/")[2], "train")]
+    assert "photos that this run holds out" in run(*command, tmp_path / "cv", "--folds=2").words
+
+
+def test_a_copy_of_a_training_photo_is_flagged_and_cannot_be_accepted(run, gan, monkeypatch):
+    real = pixels_of(read_collection(gan / "photos.csv").photos)
+    blurred = nn.functional.avg_pool2d(real[5:6].flip(3) / 140 - 1, 3, stride=1, padding=1)
+    monkeypatch.setattr(Generator, "forward", lambda *_: blurred)
+    drawn = candidates.generate(gan, 1, 0, lambda *_: None)
+    assert [(each.copy, each.nearest) for each in drawn] == [(True, 5)] * 2
+    assert "Copies this training photo" in (gan / "review.html").read_text()
+    assert "copies a training photo" in decide(run, gan, {drawn[0].path: "accept"}).words
+    assert max(candidates.closest(real[:4], real[4:])[0]) < candidates.COPY_CORRELATION
+
+
+def test_a_synthetic_picture_is_never_held_out_wherever_it_is_put(run, tmp_path):
+    root = class_folders(tmp_path / "photos", {"lsd-skin": 8, "healthy-skin": 8})
+    for seed in range(8):
+        name = synthetic.save_marked(picture(100 + seed, "lsd-skin"), root / "lsd-skin")
+        shutil.move(root / "lsd-skin" / name, root / "lsd-skin" / f"renamed-{seed}.png")
+
+    def places(photos):
+        return [photo.split for photo in photos if photo.path.suffix == ".png"]
+
+    collection = read_collection(root)
+    assert places(select(collection, "all").photos) == []
+    split = prepare(collection.photos, "all", 0, Context())
+    for each in (split, *split.folds(2, 0)):
+        assert places(each.photos) == ["train"] * 8
+    assert run("dataset", "split", root, "--folds", 2, "-o", tmp_path / "split").code == 0
+    for name in ("manifest.csv", "fold-1.csv", "fold-2.csv"):
+        lines = (tmp_path / "split" / name).read_text().splitlines()
+        assert [line.split(",")[2] for line in lines if ".png" in line] == ["train"] * 8
+    shutil.move(root, tmp_path / "test")
+    assert places(read_collection(tmp_path / "test").photos) == ["train"] * 8
