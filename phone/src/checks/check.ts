@@ -1,0 +1,86 @@
+/** A check of one animal, and its one combined result. The rules are in a shared data file. */
+
+import rules from "#data/animal-check.json";
+import type { Finding } from "../screening/release";
+import type { Screening } from "../screening/result";
+
+export type Part = "skin" | "mouth" | "foot";
+export type Symptom = "fever" | "drooling" | "lameness" | "milk_drop" | "others_sick";
+export type Answer = "yes" | "no" | "unknown";
+export type Outcome = Finding | "call-vet" | "incomplete";
+export type Source = "camera" | "gallery";
+
+export const PARTS = rules.parts as Part[];
+export const SYMPTOMS = rules.symptoms as Symptom[];
+export const STEPS = [...PARTS, ...SYMPTOMS];
+
+export interface Place {
+  latitude: number;
+  longitude: number;
+  accuracy_m: number;
+}
+
+export interface Photo extends Screening {
+  id: string;
+  /** The part that was asked for. Null in a quick check. */
+  step: Part | null;
+  source: Source;
+}
+
+export interface Check {
+  id: string;
+  kind: "quick" | "animal";
+  checked_at: string;
+  /** Where a camera photo was taken, if the user had agreed to note that. */
+  place: Place | null;
+  photos: Photo[];
+  symptoms: Partial<Record<Symptom, Answer>>;
+  /** The step that an animal check has reached. Null once it is finished. */
+  step: Part | Symptom | null;
+  ear_tag: string;
+  notes: string;
+}
+
+export const isPart = (step: string | null): step is Part => PARTS.includes(step as Part);
+
+export const photoOf = (check: Check, part: Part) => check.photos.find((p) => p.step === part);
+
+/** A clear photo of the coat says nothing about the mouth that was asked for. */
+export function showsWrongPart({ finding, step, body_part }: Photo): boolean {
+  return finding === "no-signs" && step !== null && isPart(body_part) && body_part !== step;
+}
+
+export function outcomeOfPhoto(photo: Photo | undefined): Outcome {
+  if (!photo || showsWrongPart(photo)) return "incomplete";
+  return rules.outcome_of_finding[photo.finding] as Outcome;
+}
+
+/** Everything that the check's photos and answers point to, the most serious first. */
+export function outcomes(check: Check): Outcome[] {
+  if (check.kind === "quick") return check.photos.map((photo) => photo.finding);
+  const found = [
+    ...PARTS.map((part) => outcomeOfPhoto(photoOf(check, part))),
+    ...SYMPTOMS.map((symptom) => rules.outcome_of_answer[check.symptoms[symptom] ?? "unknown"]),
+  ];
+  return (rules.most_serious_first as Outcome[]).filter((outcome) => found.includes(outcome));
+}
+
+export const outcome = (check: Check): Outcome => outcomes(check)[0] ?? "incomplete";
+
+export const isIncomplete = (check: Check) => outcomes(check).includes("incomplete");
+
+export const reportedSymptoms = (check: Check) =>
+  SYMPTOMS.filter((symptom) => check.symptoms[symptom] === "yes");
+
+export const needsVet = (result: Outcome) =>
+  ["lsd", "fmd", "call-vet", "other-condition", "unsure"].includes(result);
+
+/** The parts and symptoms that the check says nothing about. */
+export function unchecked(check: Check): (Part | Symptom)[] {
+  if (check.kind === "quick") return PARTS.filter((part) => part !== check.photos[0]?.body_part);
+  return STEPS.filter((step) =>
+    isPart(step)
+      ? outcomeOfPhoto(photoOf(check, step)) === "incomplete"
+      : (check.symptoms[step] ?? "unknown") === "unknown",
+  );
+}

@@ -1,0 +1,137 @@
+/** The checks on this phone. One that cannot be stored is still shown, and marked. */
+
+import { signal } from "@preact/signals";
+import { screen } from "../screening/engine";
+import { database, remove } from "../shell/database";
+import { locate } from "../shell/place";
+import { askToPersist, preferences } from "../shell/preferences";
+import { newestFirst, newId, now } from "../shell/stamps";
+import { type Check, PARTS, type Part, type Source } from "./check";
+
+export const checks = signal<Check[]>([]);
+/** The ids of checks whose latest change could not be stored. */
+export const unsaved = signal<string[]>([]);
+const unsavedPhotos = new Map<string, ArrayBuffer>();
+
+export const findCheck = (id: string | undefined) => checks.value.find((check) => check.id === id);
+
+export async function loadChecks(): Promise<void> {
+  const stored = await (await database()).getAll("checks");
+  checks.value = newestFirst(stored, (check) => check.checked_at);
+}
+
+export async function jpegOf(photo: string): Promise<ArrayBuffer> {
+  const jpeg = unsavedPhotos.get(photo) ?? (await (await database()).get("photos", photo));
+  if (!jpeg) throw new Error(`photo ${photo} is not stored`);
+  return jpeg;
+}
+
+/** The photos as they lie in an exported ZIP. */
+export async function photoFiles(photos: { id: string }[]): Promise<Record<string, Uint8Array>> {
+  const files: Record<string, Uint8Array> = {};
+  for (const { id } of photos) files[`photos/${id}.jpg`] = new Uint8Array(await jpegOf(id));
+  return files;
+}
+
+export async function quickCheck(file: Blob, source: Source): Promise<Check> {
+  const check = blank("quick");
+  const photo = await screenPhoto(file, source, null);
+  await inTurn(() => save({ ...check, photos: [photo] }));
+  void notePlace(check.id, source);
+  return check;
+}
+
+/** It is stored before the first photo, since opening the camera may kill the page. */
+export async function startAnimalCheck(): Promise<Check> {
+  const unused = checks.value.find(isUnused);
+  const check = { ...blank("animal"), ...(unused && { id: unused.id }) };
+  await inTurn(() => save(check));
+  return check;
+}
+
+export const isUnused = (check: Check) =>
+  check.step !== null && !check.photos.length && !Object.keys(check.symptoms).length;
+
+/** Take a part's photo, in place of any earlier one. */
+export async function addPhoto(id: string, part: Part, file: Blob, source: Source): Promise<void> {
+  const photo = await screenPhoto(file, source, part);
+  await changeCheck(id, ({ photos }) => ({
+    photos: PARTS.flatMap((step) =>
+      step === part ? photo : photos.filter((p) => p.step === step),
+    ),
+  }));
+  void notePlace(id, source);
+}
+
+/** Resolves once the change is stored and shown. */
+export function changeCheck(id: string, change: (check: Check) => Partial<Check>): Promise<void> {
+  return inTurn(async () => {
+    const check = findCheck(id);
+    if (check) await save({ ...check, ...change(check) });
+  });
+}
+
+export function deleteCheck(id: string): Promise<void> {
+  return inTurn(async () => {
+    await remove("checks", id).catch((error) => {
+      if (!unsaved.value.includes(id)) throw error;
+    });
+    checks.value = checks.value.filter((check) => check.id !== id);
+    unsaved.value = unsaved.value.filter((other) => other !== id);
+    for (const check of checks.value) if (unsaved.value.includes(check.id)) await save(check);
+  });
+}
+
+let turn: Promise<unknown> = Promise.resolve();
+
+/** One change at a time, so that each starts from the one before. */
+function inTurn(work: () => Promise<void>): Promise<void> {
+  const done = turn.then(work);
+  turn = done.catch(() => undefined);
+  return done;
+}
+
+function blank(kind: Check["kind"]): Check {
+  const step = kind === "animal" ? (PARTS[0] ?? null) : null;
+  const empty = { place: null, photos: [], symptoms: {}, ear_tag: "", notes: "" };
+  return { id: newId(), kind, checked_at: now(), step, ...empty };
+}
+
+async function screenPhoto(file: Blob, source: Source, step: Part | null) {
+  const { screening, jpeg } = await screen(file);
+  const id = newId();
+  unsavedPhotos.set(id, jpeg);
+  return { id, step, source, ...screening };
+}
+
+/** A gallery photo was not taken here, so it gets no place. */
+async function notePlace(id: string, source: Source): Promise<void> {
+  if (source !== "camera" || !preferences.value.keep_place || findCheck(id)?.place) return;
+  const place = await locate();
+  if (typeof place === "object") await changeCheck(id, () => ({ place }));
+}
+
+async function save(check: Check): Promise<void> {
+  const fresh = check.photos.filter(({ id }) => unsavedPhotos.has(id));
+  const replaced =
+    findCheck(check.id)?.photos.filter((old) => !check.photos.some(({ id }) => id === old.id)) ??
+    [];
+  const otherUnsaved = unsaved.value.filter((id) => id !== check.id);
+  try {
+    const change = (await database()).transaction(["checks", "photos"], "readwrite");
+    const photos = change.objectStore("photos");
+    await Promise.all([
+      change.done,
+      change.objectStore("checks").put(check),
+      ...fresh.map(async ({ id }) => photos.put(unsavedPhotos.get(id) as ArrayBuffer, id)),
+      ...replaced.map(async ({ id }) => photos.delete(id)),
+    ]);
+    for (const { id } of fresh) unsavedPhotos.delete(id);
+    unsaved.value = otherUnsaved;
+    if (fresh.length) void askToPersist();
+  } catch {
+    unsaved.value = [...otherUnsaved, check.id];
+  }
+  const others = checks.value.filter(({ id }) => id !== check.id);
+  checks.value = newestFirst([check, ...others], ({ checked_at }) => checked_at);
+}

@@ -1,0 +1,94 @@
+/** A check in the user's language. */
+
+import { covered, DISEASES, type Screening } from "../screening/result";
+import { advice, fill, list, t, when } from "../shell/language";
+import {
+  type Check,
+  isIncomplete,
+  isPart,
+  type Outcome,
+  outcome,
+  outcomeOfPhoto,
+  outcomes,
+  type Photo,
+  reportedSymptoms,
+  showsWrongPart,
+  unchecked,
+} from "./check";
+
+const entry = (words: Record<string, string>, key: string | null) => words[key ?? ""];
+
+export const title = (result: Outcome) => advice.value.titles[result];
+
+export const photoTitle = (photo: Photo) =>
+  showsWrongPart(photo) ? t("animal.wrong_part") : title(photo.finding);
+
+export const remedy = (photo: Screening) => entry(advice.value.remedies, photo.reason) ?? "";
+
+/** What to do after one photo. It names only the diseases that the model looked for. */
+export function adviceOnPhoto(photo: Screening): string[] {
+  const { advice: lines, parts } = advice.value;
+  const values = {
+    diseases: diseaseNames([photo]),
+    part: entry(parts, photo.body_part ?? "unknown") ?? photo.body_part ?? "",
+    remedy: remedy(photo),
+  };
+  return lines[photo.finding].map((line) => fill(line, values));
+}
+
+export function adviceOnCheck(check: Check): string[] {
+  if (check.kind === "quick") return check.photos.flatMap(adviceOnPhoto);
+  const worst = outcome(check);
+  if (worst === "call-vet" || worst === "incomplete" || worst === "no-signs") {
+    const diseases = diseaseNames(check.photos);
+    return advice.value.animal_advice[worst].map((line) => fill(line, { diseases }));
+  }
+  // Photos may show both diseases, and each has advice of its own.
+  const decisive = outcomes(check).filter((o) => o === worst || DISEASES.some((d) => d === o));
+  const photos = decisive.flatMap((o) => check.photos.filter((p) => outcomeOfPhoto(p) === o));
+  return [...new Set(photos.flatMap(adviceOnPhoto))];
+}
+
+/** What stands under the result's title: other findings, symptoms, and what was left out. */
+export function qualifiers(check: Check): string[] {
+  const [worst, ...lesser] = outcomes(check);
+  const flags = lesser.filter((o) => o === "lsd" || o === "call-vet" || o === "other-condition");
+  const symptoms = reportedSymptoms(check).map((symptom) => t(`step.${symptom}`));
+  const gaps = unchecked(check).map((step) => t(`step.${step}`));
+  const lines = flags.map(title);
+  if (symptoms.length) lines.push(t("result.symptoms", { list: list(symptoms) }));
+  if (worst === "retake") lines.push(...check.photos.map(remedy));
+  if (worst === "other-condition") lines.push(...check.photos.flatMap(conditionName));
+  if (worst !== "incomplete" && isIncomplete(check)) lines.push(title("incomplete"));
+  if (gaps.length && (worst === "no-signs" || isIncomplete(check))) {
+    lines.push(t("result.not_checked", { list: list(gaps) }));
+  }
+  return lines;
+}
+
+/** For a text message or the share sheet. It never holds the place. */
+export function summary(check: Check): string {
+  return [
+    `herdlens: ${title(outcome(check))}`,
+    ...qualifiers(check),
+    check.ear_tag && `${t("field.ear_tag")}: ${check.ear_tag}`,
+    when(check.checked_at),
+    t("result.not_diagnosis"),
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+export const partName = (photo: Photo) => {
+  const part = photo.step ?? photo.body_part;
+  return isPart(part) ? t(`step.${part}`) : t("result.photo");
+};
+
+/** The name of a class that the model's maker added, such as another disease. */
+const conditionName = (photo: Photo) =>
+  photo.finding === "other-condition" && photo.reason ? [photo.reason] : [];
+
+function diseaseNames(photos: Screening[]): string {
+  const [first, second] = DISEASES.filter((d) => photos.every((p) => covered(p).includes(d)));
+  return advice.value.diseases[second ? "both" : (first ?? "none")];
+}

@@ -1,0 +1,45 @@
+/** Drawing a model's evidence over the photo, on the same scale as the command line. */
+
+import type { Screening } from "./result";
+
+const SMOOTH_SIDE = 192;
+
+/** Tint a canvas that already shows the whole photo in its top `height` rows. */
+export function drawEvidence(
+  pen: CanvasRenderingContext2D,
+  { columns, levels }: Screening["evidence"],
+  scale: number[][],
+  height = pen.canvas.height,
+): void {
+  const rows = levels.length / columns;
+  const grid = blankCanvas(columns, rows);
+  const grey = Uint8ClampedArray.from(levels.flatMap((level) => [level, level, level, 255]));
+  grid.putImageData(new ImageData(grey, columns), 0, 0);
+
+  const smooth = blankCanvas(SMOOTH_SIDE, SMOOTH_SIDE);
+  smooth.imageSmoothingQuality = "high";
+  smooth.drawImage(grid.canvas, 0, 0, SMOOTH_SIDE, SMOOTH_SIDE);
+  const image = smooth.getImageData(0, 0, SMOOTH_SIDE, SMOOTH_SIDE);
+  const colours = Array.from({ length: 256 }, (_, level) => colourAt(level / 255, scale));
+  for (let at = 0; at < image.data.length; at += 4) {
+    image.data.set(colours[image.data[at] ?? 0] ?? [], at);
+  }
+  smooth.putImageData(image, 0, 0);
+  pen.drawImage(smooth.canvas, 0, 0, pen.canvas.width, height);
+}
+
+export function blankCanvas(width: number, height: number): CanvasRenderingContext2D {
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
+  return canvas.getContext("2d", { willReadFrequently: true }) as CanvasRenderingContext2D;
+}
+
+function colourAt(evidence: number, scale: number[][]): number[] {
+  const upper = Math.max(
+    1,
+    scale.findIndex(([stop = 1]) => stop >= evidence),
+  );
+  const [from = 0, ...low] = scale[upper - 1] ?? [];
+  const [to = 1, ...high] = scale[upper] ?? [];
+  const share = (evidence - from) / (to - from);
+  return low.map((band, index) => band + share * ((high[index] ?? 0) - band));
+}

@@ -1,0 +1,28 @@
+/** `release.json`, which Python writes beside the app: the model, and how to read its outputs. */
+
+export type Disease = "lsd" | "fmd";
+export type Finding = Disease | "other-condition" | "no-signs" | "not-cattle" | "unsure" | "retake";
+export type Measure = Disease | "missed" | "false_alarms" | "no_answer";
+
+export interface ModelRecord {
+  id: string;
+  description: string;
+  input_size: number;
+  classes: { name: string; finding: Finding; body_part: string | null }[];
+  findings: Finding[];
+  scored: Finding[];
+  flaws: string[];
+  diseases: Disease[];
+  /** Stops of evidence, red, green, blue and opacity. */
+  heatmap_scale: number[][];
+  training_photos: number;
+  accuracy: Partial<Record<Measure, { count: number; of: number }>>;
+}
+
+export interface Release {
+  version: string;
+  model: ModelRecord;
+  runtime_parts: string[];
+  model_parts: string[];
+  self_test: { parts: string[]; expected: Record<string, number[]> };
+}

@@ -1,0 +1,123 @@
+/**
+ * The resize that every model expects, in the arithmetic of Python's decoder.
+ *
+ * A canvas could scale the photo in one call, but browsers filter differently and some alias.
+ */
+
+const PRECISION = 2 ** 22; // Pillow's fixed point.
+
+/** The most that a JPEG can be reduced by in decoding, so that `side` stays `atLeast` long. */
+export function jpegReduction(side: number, atLeast: number): number {
+  return [8, 4, 2].find((factor) => side >= factor * Math.floor(atLeast)) ?? 1;
+}
+
+/** Takes a picture as strips of RGBA rows, top first, so that it is never in memory twice. */
+export class Stretcher {
+  private readonly columns: number;
+  private readonly rows: number;
+  private readonly across: Taps[];
+  /** Each reduced row, stretched to the final width. */
+  private readonly narrow: Uint8Array;
+  private filled = 0;
+
+  constructor(
+    private readonly width: number,
+    height: number,
+    private readonly size: number,
+    private readonly reduction: number,
+  ) {
+    this.columns = Math.ceil(width / reduction);
+    this.rows = Math.ceil(height / reduction);
+    this.across = triangleTaps(this.columns, size);
+    this.narrow = new Uint8Array(this.rows * size * 3);
+  }
+
+  /** Every strip but the last must have a multiple of `reduction` rows. */
+  add(rgba: Uint8ClampedArray<ArrayBuffer>): void {
+    const { width, size, reduction } = this;
+    const pixels = new Uint32Array(rgba.buffer, rgba.byteOffset, rgba.length / 4);
+    const row = new Uint8Array(this.columns * 3);
+    for (let start = 0; start < pixels.length; start += width * reduction) {
+      averageBlocks(pixels.subarray(start, start + width * reduction), width, reduction, row);
+      filter(row, 0, this.narrow, this.filled++ * size * 3, 3, this.across);
+    }
+  }
+
+  /** RGB bytes, `size` square. */
+  finish(): Uint8Array {
+    const { size } = this;
+    const square = new Uint8Array(size * size * 3);
+    const down = triangleTaps(this.rows, size);
+    for (let x = 0; x < size; x++) filter(this.narrow, x * 3, square, x * 3, size * 3, down);
+    return square;
+  }
+}
+
+interface Taps {
+  first: number;
+  weights: Int32Array;
+}
+
+/** A bilinear filter, widened by the scale so that it antialiases. */
+function triangleTaps(from: number, to: number): Taps[] {
+  const scale = from / to;
+  const reach = Math.max(scale, 1);
+  return Array.from({ length: to }, (_, index) => {
+    const centre = (index + 0.5) * scale;
+    const first = Math.max(0, Math.trunc(centre - reach + 0.5));
+    const end = Math.min(from, Math.trunc(centre + reach + 0.5));
+    const raw = Array.from({ length: end - first }, (_, tap) =>
+      Math.max(0, 1 - Math.abs((first + tap - centre + 0.5) / reach)),
+    );
+    const total = raw.reduce((sum, weight) => sum + weight, 0);
+    return { first, weights: Int32Array.from(raw, (weight) => (weight / total) * PRECISION + 0.5) };
+  });
+}
+
+/** Resample one line of RGB pixels that lie `step` bytes apart. */
+function filter(
+  source: Uint8Array,
+  sourceStart: number,
+  target: Uint8Array,
+  targetStart: number,
+  step: number,
+  taps: Taps[],
+): void {
+  let out = targetStart;
+  for (const { first, weights } of taps) {
+    let red = PRECISION / 2;
+    let green = red;
+    let blue = red;
+    for (let tap = 0, at = sourceStart + first * step; tap < weights.length; tap++, at += step) {
+      const weight = weights[tap] as number;
+      red += (source[at] as number) * weight;
+      green += (source[at + 1] as number) * weight;
+      blue += (source[at + 2] as number) * weight;
+    }
+    target[out] = Math.min(255, red >> 22);
+    target[out + 1] = Math.min(255, green >> 22);
+    target[out + 2] = Math.min(255, blue >> 22);
+    out += step;
+  }
+}
+
+/** One RGB row from the means of square blocks, as a JPEG decoded at a reduced scale has. */
+function averageBlocks(band: Uint32Array, width: number, side: number, row: Uint8Array): void {
+  const height = band.length / width;
+  for (let left = 0, out = 0; left < width; left += side, out += 3) {
+    const columns = Math.min(side, width - left);
+    let redAndBlue = 0; // At most 64 values of each, so they stay in their own 16 bits.
+    let green = 0;
+    for (let start = left; start < band.length; start += width) {
+      for (let at = start; at < start + columns; at++) {
+        const pixel = band[at] as number;
+        redAndBlue += pixel & 0xff00ff;
+        green += pixel & 0xff00;
+      }
+    }
+    const count = columns * height;
+    row[out] = (redAndBlue & 0xffff) / count + 0.5;
+    row[out + 1] = (green >> 8) / count + 0.5;
+    row[out + 2] = (redAndBlue >> 16) / count + 0.5;
+  }
+}

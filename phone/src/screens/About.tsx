@@ -1,0 +1,47 @@
+import { release } from "../screening/engine";
+import type { Measure } from "../screening/release";
+import { advice, language, list, t } from "../shell/language";
+import { Facts, Link, Notice } from "../ui/controls";
+
+const LIMITS = ["suspicion", "missed", "untested", "alarms"] as const;
+
+export function About() {
+  const { model, version } = release.value ?? {};
+  const accuracy = Object.entries(model?.accuracy ?? {});
+  return (
+    <>
+      <h1>{t("about.title")}</h1>
+      <p>{t("about.privacy")}</p>
+      {language.value !== "en" && <Notice>{t("about.translation")}</Notice>}
+      <h2>{t("about.limits")}</h2>
+      <ul class="advice">
+        {LIMITS.map((limit) => (
+          <li key={limit}>{t(`limit.${limit}`)}</li>
+        ))}
+      </ul>
+      <h2>{t("about.accuracy")}</h2>
+      <p>{t(accuracy.length ? "about.accuracy_hint" : "about.unmeasured")}</p>
+      <Facts
+        rows={accuracy.map(([measure, share]) => [
+          t(`measure.${measure as Measure}`),
+          t("about.share", share),
+        ])}
+      />
+      <h2>{t("about.model")}</h2>
+      <p class="soft" lang="en" dir="ltr">
+        {model?.description}
+      </p>
+      <Facts
+        rows={[
+          [t("about.model"), model?.id],
+          [t("about.covers"), model && list(model.diseases.map((d) => advice.value.diseases[d]))],
+          [t("about.training_photos"), model?.training_photos],
+          [t("about.version"), version],
+        ]}
+      />
+      <Link href="licences.txt" look="quiet">
+        {t("about.licences")}
+      </Link>
+    </>
+  );
+}

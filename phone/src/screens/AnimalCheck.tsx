@@ -1,0 +1,152 @@
+/** The guided check: a photo of each part, then the questions. Each step is stored as it ends. */
+
+import {
+  ArrowLeft,
+  ArrowRight,
+  Droplets,
+  Footprints,
+  MilkOff,
+  Thermometer,
+  TrendingUp,
+} from "lucide-preact";
+import {
+  type Answer,
+  type Check,
+  isPart,
+  needsVet,
+  outcomeOfPhoto,
+  type Part,
+  type Photo,
+  photoOf,
+  STEPS,
+  type Symptom,
+  showsWrongPart,
+} from "../checks/check";
+import { addPhoto, changeCheck, unsaved } from "../checks/history";
+import { photoTitle, remedy } from "../checks/words";
+import { t } from "../shell/language";
+import { preferences } from "../shell/preferences";
+import { PhotoButtons } from "../ui/capture";
+import { Button, Notice } from "../ui/controls";
+import { Guide } from "../ui/Guide";
+import { Heatmap } from "../ui/Picture";
+import { Verdict } from "../ui/Verdict";
+import { ContactVet } from "../ui/vet";
+
+const ICONS = {
+  fever: Thermometer,
+  drooling: Droplets,
+  lameness: Footprints,
+  milk_drop: MilkOff,
+  others_sick: TrendingUp,
+};
+const ANSWERS: Answer[] = ["yes", "no", "unknown"];
+
+export function AnimalCheck({ check, step }: { check: Check; step: Part | Symptom }) {
+  const index = STEPS.indexOf(step);
+  const move = (by: number, change: Partial<Check> = {}) =>
+    changeCheck(check.id, () => ({ ...change, step: STEPS[index + by] ?? null }));
+  return (
+    <div class="stack fill" data-step={step}>
+      <div class="steps">
+        <p>
+          {t("animal.step", { step: index + 1, steps: STEPS.length })} · {t(`step.${step}`)}
+        </p>
+        <div aria-hidden="true">
+          {STEPS.map((name, at) => (
+            <span key={name} class={at <= index ? "reached" : undefined} />
+          ))}
+        </div>
+      </div>
+      {unsaved.value.includes(check.id) && <Notice warning>{t("problem.storage")}</Notice>}
+      {isPart(step) ? (
+        <PhotoStep check={check} part={step} next={() => move(1)} />
+      ) : (
+        <Question
+          symptom={step}
+          given={check.symptoms[step]}
+          onAnswer={(answer) => move(1, { symptoms: { ...check.symptoms, [step]: answer } })}
+        />
+      )}
+      <div class="pair">
+        {index > 0 && (
+          <Button look="quiet" icon={ArrowLeft} onClick={() => move(-1)}>
+            {t("action.back")}
+          </Button>
+        )}
+        {isPart(step) && !photoOf(check, step) ? (
+          <Button look="quiet" icon={ArrowRight} onClick={() => move(1)}>
+            {t("action.skip")}
+          </Button>
+        ) : (
+          <Button look="quiet" onClick={() => move(STEPS.length)}>
+            {t("action.finish")}
+          </Button>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function PhotoStep({ check, part, next }: { check: Check; part: Part; next: () => unknown }) {
+  const photo = photoOf(check, part);
+  const result = outcomeOfPhoto(photo);
+  // A photo with signs is never replaced: the most serious one decides.
+  const open = result === "incomplete" || result === "unsure";
+  return (
+    <>
+      {photo ? (
+        <>
+          <Verdict
+            outcome={showsWrongPart(photo) ? "incomplete" : photo.finding}
+            title={photoTitle(photo)}
+            lines={open ? [howToImprove(photo, part)] : []}
+          />
+          {needsVet(result) && !open && preferences.value.vet_number && (
+            <ContactVet check={check} />
+          )}
+          <Heatmap photo={photo} />
+        </>
+      ) : (
+        <>
+          <h1>{t(`guide.${part}`)}</h1>
+          <p>{t(`guide.${part}_hint`)}</p>
+          <Guide part={part} />
+        </>
+      )}
+      {open && <PhotoButtons onPhoto={(file, source) => addPhoto(check.id, part, file, source)} />}
+      {photo && (
+        <Button look={open ? "plain" : "primary"} icon={ArrowRight} onClick={next}>
+          {t("action.next")}
+        </Button>
+      )}
+    </>
+  );
+}
+
+const howToImprove = (photo: Photo, part: Part) => remedy(photo) || t(`guide.${part}_hint`);
+
+function Question(props: {
+  symptom: Symptom;
+  given?: Answer;
+  onAnswer: (answer: Answer) => unknown;
+}) {
+  const Icon = ICONS[props.symptom];
+  return (
+    <>
+      <div class="question">
+        <Icon />
+        <h1>{t(`ask.${props.symptom}`)}</h1>
+      </div>
+      {ANSWERS.map((answer) => (
+        <Button
+          key={answer}
+          look={answer === props.given ? "primary" : "plain"}
+          onClick={() => props.onAnswer(answer)}
+        >
+          {t(`answer.${answer}`)}
+        </Button>
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,113 @@
+/** The frame around every screen. */
+
+import { ClipboardList, Languages, RefreshCw, ScanSearch, Send, Settings2 } from "lucide-preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { findCheck } from "../checks/history";
+import { undelivered } from "../reports/outbox";
+import { LANGUAGES, language, t } from "../shell/language";
+import { applyUpdate, update } from "../shell/offline";
+import { prefer } from "../shell/preferences";
+import { route } from "../shell/route";
+import { Download } from "../ui/capture";
+import { Button, Notice } from "../ui/controls";
+import { About } from "./About";
+import { AnimalCheck } from "./AnimalCheck";
+import { History } from "./History";
+import { Home } from "./Home";
+import { Join } from "./Join";
+import { Outbox } from "./Outbox";
+import { ReportForm } from "./ReportForm";
+import { Result } from "./Result";
+import { Settings } from "./Settings";
+
+const TABS = [
+  { name: "check", path: "", Icon: ScanSearch, screens: ["", "check"] },
+  { name: "history", path: "history", Icon: ClipboardList, screens: ["history"] },
+  { name: "reports", path: "reports", Icon: Send, screens: ["reports", "report", "join"] },
+  { name: "settings", path: "settings", Icon: Settings2, screens: ["settings", "about"] },
+] as const;
+
+export function App({ storageFailed }: { storageFailed: boolean }) {
+  const [name = "", id] = route.value;
+  const step = findCheck(id)?.step;
+  const view = `${name}/${id}/${step}`;
+  const main = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    scrollTo(0, 0);
+    main.current?.focus({ preventScroll: true }); // So that a screen reader starts again here.
+  }, [view]);
+  return (
+    <>
+      <Header />
+      <main key={view} ref={main} tabIndex={-1} class="stack">
+        {storageFailed && <Notice warning>{t("problem.storage")}</Notice>}
+        <Download />
+        {typeof update.value === "object" && !id && (
+          <Button icon={RefreshCw} onClick={applyUpdate}>
+            {t("update.ready")}
+          </Button>
+        )}
+        <Screen name={name} id={id} />
+      </main>
+      <Tabs current={name} />
+    </>
+  );
+}
+
+function Screen({ name, id }: { name: string; id?: string }) {
+  const check = findCheck(id);
+  if (name === "check" && check) {
+    return check.step ? <AnimalCheck check={check} step={check.step} /> : <Result check={check} />;
+  }
+  if (name === "report" && check && !check.step) return <ReportForm check={check} />;
+  if (name === "history") return <History />;
+  if (name === "reports") return <Outbox />;
+  if (name === "join") return <Join invitation={id} />;
+  if (name === "settings") return <Settings />;
+  if (name === "about") return <About />;
+  return <Home />;
+}
+
+function Header() {
+  return (
+    <header>
+      <span class="brand">
+        <img src="icon.svg" alt="" width={34} height={34} />
+        herdlens
+      </span>
+      <label class="language">
+        <Languages />
+        <select
+          aria-label={t("settings.language")}
+          value={language.value}
+          onChange={(event) => prefer({ language: event.currentTarget.value })}
+        >
+          {Object.entries(LANGUAGES).map(([code, name]) => (
+            <option key={code} value={code} lang={code}>
+              {name}
+            </option>
+          ))}
+        </select>
+      </label>
+    </header>
+  );
+}
+
+function Tabs({ current }: { current: string }) {
+  const waiting = undelivered.value.length;
+  return (
+    <nav>
+      {TABS.map(({ name, path, Icon, screens }) => (
+        <a
+          key={name}
+          href={`#/${path}`}
+          aria-current={screens.some((screen) => screen === current) ? "page" : undefined}
+        >
+          <Icon />
+          {t(`tab.${name}`)}
+          {name === "reports" && waiting > 0 && <span class="count">{waiting}</span>}
+        </a>
+      ))}
+    </nav>
+  );
+}

@@ -1,0 +1,76 @@
+import { ChevronRight, ClipboardList, Download, Tag } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { type Check, outcome } from "../checks/check";
+import { checks, isUnused } from "../checks/history";
+import { exportHistory } from "../checks/sharing";
+import { title } from "../checks/words";
+import { t, when } from "../shell/language";
+import { Button, Field } from "../ui/controls";
+import { Badge } from "../ui/Verdict";
+
+/** "KE 0123" and "ke-0123" are one animal. */
+const comparable = (text: string) => text.toLowerCase().replace(/[\s-]/g, "");
+
+export function History() {
+  const [search, setSearch] = useState("");
+  const all = checks.value.filter((check) => !isUnused(check));
+  const animals = new Map<string, Check[]>();
+  for (const check of all) {
+    const tag = comparable(check.ear_tag);
+    if ([tag, comparable(check.notes)].some((text) => text.includes(comparable(search)))) {
+      animals.set(tag, [...(animals.get(tag) ?? []), check]);
+    }
+  }
+  return (
+    <>
+      <h1>{t("tab.history")}</h1>
+      {all.length > 0 && (
+        <Field
+          label={t("history.search")}
+          type="search"
+          onInput={(event) => setSearch(event.currentTarget.value)}
+        />
+      )}
+      {animals.size === 0 && (
+        <p class="empty">
+          <ClipboardList />
+          {t("history.empty")}
+        </p>
+      )}
+      {[...animals].map(([tag, ofAnimal]) => (
+        <section key={tag} class="animal">
+          <h2>
+            <Tag />
+            <bdi>{ofAnimal[0]?.ear_tag || t("history.no_tag")}</bdi>
+          </h2>
+          {ofAnimal.map((check) => (
+            <Row key={check.id} check={check} />
+          ))}
+        </section>
+      ))}
+      {all.length > 0 && (
+        <Button icon={Download} onClick={() => exportHistory(all)}>
+          {t("history.export")}
+        </Button>
+      )}
+    </>
+  );
+}
+
+function Row({ check }: { check: Check }) {
+  return (
+    <a class="row" href={`#/check/${check.id}`}>
+      <Badge outcome={outcome(check)} />
+      <div>
+        <p class="strong">{title(outcome(check))}</p>
+        <p class="soft">{when(check.checked_at)}</p>
+        {check.notes && (
+          <p class="soft clipped" dir="auto">
+            {check.notes}
+          </p>
+        )}
+      </div>
+      <ChevronRight />
+    </a>
+  );
+}

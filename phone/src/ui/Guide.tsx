@@ -1,0 +1,66 @@
+/** Drawings of what to put in the camera's frame. */
+
+import type { Part } from "../checks/check";
+
+const DRAWINGS = {
+  skin: (
+    <>
+      <path class="shade" d="M108 118l5 48h12l3-46zM190 116l8 22-3 28h12l5-30-4-24z" />
+      <path class="line" d="M231 58q14 10 11 54" />
+      <path class="dark" d="M242 108q7 12 0 22-7-10 0-22z" />
+      <path
+        class="coat"
+        d="M74 50q16 2 26-3 10-12 22-3 8 6 22 7 34 2 62-3 24-2 27 18 2 22-3 42-2 12 3 28l-2 32h-13l-1-28q-10-10-14-22-34 16-78 6l-12-2-4 18-1 28H95l-2-30-2-20q-14-10-19-34z"
+      />
+      <path class="line" d="M95 160h13M218 160h13M120 72q6 20-2 38M203 72q-6 20 0 40" />
+      <path class="horn" d="M62 48q-9-9-3-22 2 12 12 18z" />
+      <path class="coat" d="M78 52q-8-12-22-4-8 8-12 20l-9 16q-3 12 10 13 10 0 18-8 16-6 18-20" />
+      <path class="coat" d="M73 54q12-7 22 2-10 9-22 4z" />
+      <path class="skin" d="M37 80q12 1 14 16-20 4-16-12z" />
+      <circle class="dark" cx="58" cy="64" r="1.500" />
+    </>
+  ),
+  mouth: (
+    <>
+      <path class="coat" d="M92 22q2 34 6 62h84q4-28 6-62" />
+      <path class="coat" d="M102 128q2 42 38 42t38-42z" />
+      <path class="dark" d="M104 124q6 32 36 32t36-32z" />
+      <path class="tongue" d="M120 140q20-10 40 0-2 22-20 22t-20-22z" />
+      <path class="line" d="M140 138v12" />
+      <path class="skin" d="M96 78q10-18 44-18t44 18q12 20 2 40-8 12-46 12t-46-12q-10-20 2-40z" />
+      <path
+        class="dark"
+        d="M110 84q14 0 14 16-14 4-17-6-2-8 3-10zM170 84q-14 0-14 16 14 4 17-6 2-8-3-10z"
+      />
+      <circle class="dark" cx="102" cy="34" r="3" />
+      <circle class="dark" cx="178" cy="34" r="3" />
+    </>
+  ),
+  foot: (
+    <>
+      <path class="line" d="M62 168h156" />
+      <path class="shade" d="M114 70q-14 8-10 24l12-4zM166 70q14 8 10 24l-12-4z" />
+      <path
+        class="coat"
+        d="M118 22q2 26-4 44-5 14 0 28 0 10-8 24h68q-8-14-8-24 5-14 0-28-6-18-4-44"
+      />
+      <path class="skin" d="M140 106q-9 10-5 26h10q4-16-5-26z" />
+      <path
+        class="hoof"
+        d="M106 116q16-6 31 4-5 24-2 47-22 3-42-3 2-26 13-48zM174 116q-16-6-31 4 5 24 2 47 22 3 42-3-2-26-13-48z"
+      />
+    </>
+  ),
+};
+
+export function Guide({ part }: { part: Part }) {
+  return (
+    <svg class="guide" viewBox="0 0 280 190" aria-hidden="true">
+      {DRAWINGS[part]}
+      <path
+        class="frame"
+        d="M12 44V20q0-8 8-8h24M236 12h24q8 0 8 8v24M268 146v24q0 8-8 8h-24M44 178H20q-8 0-8-8v-24"
+      />
+    </svg>
+  );
+}

@@ -1,0 +1,48 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { defineConfig, type Plugin } from "vite";
+
+const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
+
+/** The bundled libraries' licences, which must travel with them. */
+function licences(): Plugin {
+  type Locked = Record<string, { version: string; license?: string; dev?: boolean }>;
+  const locked: Locked = JSON.parse(readFileSync(path("package-lock.json"), "utf8")).packages;
+  const notices = Object.entries(locked)
+    .filter(([folder, { dev }]) => folder && !dev && existsSync(path(folder)))
+    .map(([folder, { version, license }]) => {
+      const file = readdirSync(path(folder)).find((name) => /^licen[cs]e/i.test(name));
+      const text = file ? readFileSync(path(`${folder}/${file}`), "utf8") : "";
+      return `${folder.split("node_modules/").at(-1)} ${version} (${license})\n\n${text}`;
+    });
+  return {
+    name: "licences",
+    generateBundle() {
+      this.emitFile({ type: "asset", fileName: "licences.txt", source: notices.join("\n----\n") });
+    },
+  };
+}
+
+export default defineConfig(({ mode }) => {
+  const outDir = path("../src/herdlens/hub/bundle");
+  // Safari 16.4 is the first with the WebAssembly SIMD that the runtime needs.
+  const target = ["chrome94", "firefox114", "safari16.4"];
+  const resolve = { alias: { "#data": path("../src/herdlens/screening/data") } };
+  if (mode === "service-worker") {
+    // One classic script with a fixed name, as every browser can register.
+    const output = { format: "iife", entryFileNames: "sw.js" } as const;
+    const rolldownOptions = { input: path("src/workers/service.ts"), output };
+    return {
+      resolve,
+      publicDir: false,
+      build: { outDir, target, emptyOutDir: false, rolldownOptions },
+    };
+  }
+  return {
+    base: "./",
+    resolve,
+    plugins: [licences()],
+    worker: { format: "es" },
+    build: { outDir, target, emptyOutDir: true, assetsInlineLimit: 0, modulePreload: false },
+  };
+});
