@@ -36,7 +36,9 @@ def test_new_heads_cannot_move_not_cattle_and_a_dropped_disease_stays_flagged(bu
     assert abs(new[3] - old[names.index("lsd-skin")]) > 0.1
 
 
-def test_adapting_learns_a_new_class_and_still_rejects_other_pictures(run, shared, tmp_path):
+def test_adapting_learns_a_new_class_and_still_rejects_other_pictures(
+    run, shared, built_in, tmp_path
+):
     source = shared / "cattle-photos"
     # Healthy hooves stand in for a condition that the built-in model has never been told of.
     for name, kind in (("healthy", "healthy-skin"), ("lsd", "lsd-skin"), ("rot", "healthy-foot")):
@@ -44,8 +46,15 @@ def test_adapting_learns_a_new_class_and_still_rejects_other_pictures(run, share
         for path in sorted((source / "train" / kind).iterdir())[:20]:
             shutil.copy(path, tmp_path / "photos" / name)
     command = ("train", tmp_path / "photos", "--label", "rot=other-condition")
-    assert run(*command, "-o", tmp_path / "run").code == 0
+    outcome = run(*command, "-o", tmp_path / "run")
+    assert "With no photos of FMD, the model will not name it" in outcome.words
+    assert "The built-in model was trained on 9 of the val photos" in outcome.words
     screener = herdlens.Screener(tmp_path / "run" / "model.onnx")
+    assert screener.model.metadata.thresholds == built_in.model.metadata.thresholds
+    pruned = run(
+        "export", tmp_path / "run", "--format=onnx-int8", "--prune=0.3", "-o", tmp_path / "p.onnx"
+    )
+    assert "would forget fmd and not-cattle" in pruned.words
 
     def results(kind, step=1):
         return list(screener.screen_many(sorted((source / "val" / kind).iterdir())[::step]))

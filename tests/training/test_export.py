@@ -62,6 +62,24 @@ def test_a_pruned_export_is_smaller_and_recovers(run, debug_run, tmp_path):
     pruned = exported(run, folder, tmp_path / "model.onnx", "--format=onnx-fp32", "--prune=0.5")
     assert (tmp_path / "model.onnx").stat().st_size < 0.85 * size
     assert pruned["errors"] <= whole["errors"]
+    (recovery,) = folder.glob("pruned-*/checkpoint-1.pt")
+    assert len(torch.load(recovery)["epochs"]) == 3
+
+
+def test_a_checkpoint_that_is_not_the_models_is_refused(run, debug_run, tmp_path):
+    folder = shutil.copytree(debug_run, debug_run.with_name("mixed-up"))
+    command = ("export", folder, "--format=onnx-fp32", "-o", tmp_path / "model.onnx")
+    for path in folder.glob("*.pt"):
+        weights = torch.load(path)["network"]
+        torch.save(
+            {"network": {k: v.roll(1, 0) if "head" in k else v for k, v in weights.items()}}, path
+        )
+    assert "do not give the answers of its model.onnx" in run(*command).words
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    assert f"{path.name} is damaged" in run(*command).words
+    assert not (tmp_path / "model.onnx").exists()
 
 
 @pytest.mark.parametrize("name", ["resnet50", "inceptionv3", "mobilenetv2", "dinov2"])

@@ -3,12 +3,14 @@ import shutil
 
 import pytest
 import torch
-from pictures import class_folders, picture
+from pictures import class_folders, picture, save
+from PIL import Image
 from torch import nn
 
 from herdlens.dataset import synthetic
 from herdlens.dataset.collection import read_collection
 from herdlens.evaluation.selection import select
+from herdlens.screening.model import Model
 from herdlens.training.gan import candidates
 from herdlens.training.gan.networks import Discriminator, Generator
 from herdlens.training.gan.training import GanSettings, pixels_of, train_gan
@@ -62,7 +64,26 @@ def test_only_accepted_pictures_are_trained_on(run, photos, gan, tmp_path):
     used = read_collection(tmp_path / "run" / "split.csv").photos
     made = [(p.path.name, p.split) for p in used if synthetic.is_marked(p.metadata)]
     assert made == [(first.partition("/")[2], "train")]
-    assert "photos that this run holds out" in run(*command, tmp_path / "cv", "--folds=2").words
+    assert (
+        "1 of its training photos are synthetic"
+        in Model(tmp_path / "run" / "model.onnx").metadata.card.description
+    )
+
+
+def test_a_gan_that_saw_a_copy_of_a_held_out_photo_is_refused(run, photos, gan, tmp_path):
+    others = shutil.copytree(photos, tmp_path / "others")
+    seen = next((others / "train" / "lsd-skin").iterdir())
+    save(others / "val" / "lsd-skin" / "smaller.jpg", Image.open(seen).resize((240, 180)))
+    seen.unlink()
+    outcome = run("train", others, "--recipe=debug", "--synthetic", gan, "-o", tmp_path / "run")
+    assert "learned from 1 photos that this run holds out" in outcome.words
+
+
+def test_runs_and_gans_inside_a_collection_are_not_part_of_it(photos, gan, debug_run, tmp_path):
+    root = shutil.copytree(photos, tmp_path / "photos")
+    shutil.copytree(gan, root / "gan")
+    shutil.copytree(debug_run, root / "runs" / "first")
+    assert len(read_collection(root).photos) == len(read_collection(photos).photos)
 
 
 def test_a_copy_of_a_training_photo_is_flagged_and_cannot_be_accepted(run, gan, monkeypatch):
@@ -82,6 +103,8 @@ def test_a_synthetic_picture_is_never_held_out_wherever_it_is_put(run, tmp_path)
         name = synthetic.save_marked(picture(100 + seed, "lsd-skin"), root / "lsd-skin")
         shutil.move(root / "lsd-skin" / name, root / "lsd-skin" / f"renamed-{seed}.png")
 
+    save(root / "lsd-skin" / "real.jpg", picture(100, "lsd-skin"))  # One of them copies this.
+
     def places(photos):
         return [photo.split for photo in photos if photo.path.suffix == ".png"]
 
@@ -90,6 +113,7 @@ def test_a_synthetic_picture_is_never_held_out_wherever_it_is_put(run, tmp_path)
     split = prepare(collection.photos, "all", 0, Context())
     for each in (split, *split.folds(2, 0)):
         assert places(each.photos) == ["train"] * 8
+        assert [p.split for p in each.photos if p.path.name == "real.jpg"] == ["train"]
     assert run("dataset", "split", root, "--folds", 2, "-o", tmp_path / "split").code == 0
     for name in ("manifest.csv", "fold-1.csv", "fold-2.csv"):
         lines = (tmp_path / "split" / name).read_text().splitlines()

@@ -114,7 +114,8 @@ def screens_and_evaluates(run, photos, folder):
     screened = run("screen", photos / "test", "--model", model, "-o", folder / "results.json")
     assert screened.code == 0
     for row in json.loads((folder / "results.json").read_text()):
-        assert row["p_lsd"] + row["p_fmd"] + row["p_no_signs"] <= 1.001
+        assert None not in (row["p_lsd"], row["p_fmd"], row["p_no_signs"])
+        assert (row["p_not_cattle"] is None) == (folder.name != "adapt")
         assert row["model"].startswith(folder.name)
     output = folder / "scores.json"
     assert run("evaluate", photos, "--model", model, "--stress-photos", 0, "-o", output).code == 0

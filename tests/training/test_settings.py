@@ -10,7 +10,7 @@ from herdlens.training.recipes import RECIPES
 
 
 def resolve(*flags):
-    return settings.resolve([settings.from_flag(flag) for flag in flags])
+    return settings.resolve([settings.from_flags(flags)])
 
 
 def test_no_recipe_adapts_and_a_backbone_is_fine_tuned():
@@ -23,10 +23,15 @@ def test_flags_override_a_file_which_overrides_its_recipe(tmp_path):
     text = 'recipe = "vit"\r\nepochs = 3\r\nhead_lr = 1\r\n[augmentation]\r\nflip = false\r\n'
     (tmp_path / "mine.toml").write_text(text, "utf-8-sig")
     found = settings.resolve(
-        [settings.from_file(tmp_path / "mine.toml"), settings.from_flag("epochs=5")]
+        [settings.from_file(tmp_path / "mine.toml"), settings.from_flags(["epochs=5"])]
     )
     changes = {"epochs": 5, "head_lr": 1, "augmentation": Affine(max_degrees=10)}
     assert found == dataclasses.replace(RECIPES["vit"], **changes)
+
+
+def test_flags_are_checked_together():
+    found = resolve("augmentation.min_crop=0.05", "augmentation.min_close_up=0.02").augmentation
+    assert (found.min_crop, found.min_close_up) == (0.05, 0.02)
 
 
 def test_an_ensembles_settings_go_to_each_member():

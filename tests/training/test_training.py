@@ -17,6 +17,7 @@ from herdlens.dataset.hashes import SeenPhotos, perceptual_hash
 from herdlens.screening.findings import FINDINGS
 from herdlens.screening.metadata import Thresholds
 from herdlens.screening.model import open_session
+from herdlens.training import layers
 from herdlens.training.calibration import calibrate
 from herdlens.training.configuration import Targets
 from herdlens.training.model_file import network_graph
@@ -107,12 +108,15 @@ def test_repeats_give_a_mean_and_a_spread(run, photos, tmp_path, option):
 
 
 @pytest.mark.parametrize(
-    "backbone", ["test_convnext", "mobilenetv3_small_050", "swin_tiny_patch4_window7_224"]
+    "backbone",
+    ["test_convnext", "mobilenetv3_small_050", "poolformer_s12", "swin_tiny_patch4_window7_224"],
 )
 def test_any_timm_layout_gives_logits_and_a_map(backbone):
     for top_patches in (0, 8):
         recipe = dataclasses.replace(DEBUG, backbone=backbone, top_patches=top_patches)
-        logits, evidence, _ = Network(recipe, 3)(torch.zeros(2, 64, 64, 3))
+        network = Network(recipe, 3)
+        assert "the backbone from" in layers.summary(network)
+        logits, evidence, _ = network(torch.zeros(2, 64, 64, 3))
         assert (logits.shape, evidence.shape) == ((2, 3), (2, 3, 2, 2))
 
 

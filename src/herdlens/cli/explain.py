@@ -43,6 +43,8 @@ def explain(
         trained = Run(Path(run))
         model = trained.model
         network = trained.network() if isinstance(trained.recipe, Recipe) else None
+        if network is None:
+            say("An ensemble has only a heatmap. For Grad-CAM, explain one of its members.")
         if not photos:
             sick = [p.path for p in trained.photos("val") if p.label.finding in FLAGGED]
             paths = spread(sick, _SAMPLE)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from herdlens.cli.terminal import needs_extra, out, progress, say, show_table
+from herdlens.cli.terminal import needs_extra, out, say, show_table
+from herdlens.cli.train import Cpu, training_context
 from herdlens.errors import InputError
 from herdlens.screening.discovery import counted
 from herdlens.training.exporting.formats import Format
@@ -29,6 +30,7 @@ def export(
     ] = None,
     count: Annotated[int, typer.Option(min=1, max=5000, help="Photos to check on.")] = 100,
     figures: Annotated[Path | None, typer.Option(help="Write the check to this .json.")] = None,
+    cpu: Cpu = False,
 ) -> None:
     """Export a run's model, and check the export against it on real photos."""
     if not 0 <= prune <= 0.9:
@@ -41,19 +43,21 @@ def export(
         from herdlens.dataset.documents import check_outputs, write_json
         from herdlens.training.exporting import export as exporting
         from herdlens.training.run_folder import Run
-        from herdlens.training.trainer import Context
 
     check_outputs(exporting.KIND, figures, None)
     request = exporting.Request(
         format=form, output=output, prune=prune, epochs=epochs, photos=photos or (), count=count
     )
-    with progress() as show:
-        exported = exporting.export(Run(run), request, Context(on_progress=show, say=say))
+    with training_context(cpu=cpu, alone=True) as context:
+        exported = exporting.export(Run(run), request, context)
     if figures is not None:
         write_json(figures, exporting.KIND, exported)
     _show(exported)
     if cleared := exported.checks[exporting.EXPORT].newly_cleared:
-        say(f"The export clears {counted(cleared, 'photo')} that its source flags.", "yellow")
+        say(
+            f"The export clears {counted(cleared, 'sick photo')} that its source does not.",
+            "yellow",
+        )
     say(f"Export: {output}")
 
 
@@ -62,7 +66,7 @@ def _show(exported: "Exported") -> None:
     checks = exported.checks.values()
     rows = [
         ["Same finding", *(f"{c.same_finding / exported.photos:.1%}" for c in checks)],
-        ["Flagged, now cleared", *(str(c.newly_cleared) for c in checks)],
+        ["Sick, newly cleared", *(str(c.newly_cleared) for c in checks)],
         ["Mean change in probability", *(f"{c.mean_difference:.4f}" for c in checks)],
         ["Greatest change", *(f"{c.greatest_difference:.4f}" for c in checks)],
         ["Errors", *("no labels" if c.errors is None else str(c.errors) for c in checks)],

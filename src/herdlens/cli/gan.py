@@ -7,7 +7,7 @@ import typer
 
 from herdlens.cli.collection import Labels, Source, open_collection
 from herdlens.cli.terminal import needs_extra, progress, say
-from herdlens.cli.train import Task
+from herdlens.cli.train import Cpu, Task, training_context
 from herdlens.screening.discovery import counted
 
 app = typer.Typer(no_args_is_help=True, help="Draw synthetic pictures of disease to train on.")
@@ -22,19 +22,19 @@ def train(
     epochs: Annotated[int | None, typer.Option(min=1, help="By default the paper's 500.")] = None,
     task: Task = None,
     seed: Annotated[int | None, typer.Option(min=0)] = None,
+    cpu: Cpu = False,
     label: Labels = None,
 ) -> None:
     """Train the conditional GAN on the diseased train photos. The same command resumes."""
     with needs_extra("train"):
         from herdlens.training.gan.training import GanSettings, train_gan
         from herdlens.training.settings import overlay
-        from herdlens.training.trainer import Context
 
     flags = {"epochs": epochs, "task": task, "seed": seed}
     settings = overlay(GanSettings(), {k: value for k, value in flags.items() if value is not None})
     photos = open_collection(source, label).photos
-    with progress() as show:
-        train_gan(photos, settings, output, Context(on_progress=show, say=say))
+    with training_context(cpu=cpu, alone=True) as context:
+        train_gan(photos, settings, output, context)
     say(f"Next: herdlens gan generate {output}")
 
 

@@ -19,6 +19,7 @@ Task: TypeAlias = Annotated[
     str | None,
     typer.Option(help="all, or a paper's own classes and split ratios: paper-a or paper-b."),
 ]
+Cpu: TypeAlias = Annotated[bool, typer.Option("--cpu", help="Train on the CPU, even with a GPU.")]
 
 
 def train(
@@ -53,6 +54,7 @@ def train(
     synthetic: Annotated[
         Path | None, typer.Option(metavar="GAN", help="Add this GAN's accepted pictures to train.")
     ] = None,
+    cpu: Cpu = False,
     label: Labels = None,
 ) -> None:
     """Train, calibrate and export a model. The same command again resumes a stopped run."""
@@ -63,7 +65,7 @@ def train(
     resolved = settings.resolve(
         [
             *([settings.from_file(settings_file)] if settings_file else []),
-            *map(settings.from_flag, assignments or ()),
+            settings.from_flags(assignments or ()),
             *((f"--{key}", {key: value}) for key, value in flags.items() if value is not None),
         ]
     )
@@ -79,7 +81,7 @@ def train(
         reuse=reuse or (),
         synthetic=synthetic,
     )
-    with training_context() as context:
+    with training_context(cpu=cpu) as context:
         photos = open_collection(source, label, quiet=not context.team.leads).photos
         summary = job.train(photos, asked, context)
     if not context.team.leads:
@@ -93,12 +95,12 @@ def train(
 
 
 @contextmanager
-def training_context() -> Iterator["Context"]:
+def training_context(*, cpu: bool, alone: bool = False) -> Iterator["Context"]:
     """Join the processes that `torchrun` started, if any. Only their leader speaks."""
     from herdlens.training.team import assembled
     from herdlens.training.trainer import Context
 
-    with assembled() as team:
+    with assembled(cpu=cpu, alone=alone) as team:
         if not team.leads:
             yield Context(team=team)
             return

@@ -14,11 +14,13 @@ from herdlens.dataset.locating import locate_rows
 from herdlens.dataset.manifest import Listed
 from herdlens.errors import CollectionError
 from herdlens.screening.discovery import Search, counted
+from herdlens.screening.files import head
 from herdlens.screening.metadata import Label
 
 _MANIFEST_NAMES = ("manifest.csv", "manifest.json")
 _NOT_PHOTOS = sidecars.EXTENSIONS | {".csv", ".toml"}
 _MOST_FAULTS = 20
+_RUN_RECORDS = {"run.json": b'{\n  "recipe": {', "gan.json": b'{\n  "settings": {'}
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def read_collection(
     own_split = split_named(root.resolve().name) if source.is_dir() else None
     top = Path(os.path.normpath(root / os.pardir)) if own_split else root
     search = Search(also=_NOT_PHOTOS)
-    found = [Path(path) for path in search.photos([str(root)])]
+    found = _without_runs([Path(path) for path in search.photos([str(root)])], root)
     files = [path for path in found if path.suffix.lower() not in _NOT_PHOTOS]
     manifest = source if source.is_file() else _find_manifest(root, top, files)
     names = Names([top, root, *([manifest.parent] if manifest else [])], labels or {})
@@ -85,6 +87,18 @@ def _check_source(source: Path) -> None:
     if source.is_file() and extension not in (".csv", ".tsv", ".txt", ".json"):
         hint = "unzip it first" if extension == ".zip" else "name a folder, or a CSV or JSON file"
         raise CollectionError(f"{source} is not a collection: {hint}")
+
+
+def _without_runs(found: list[Path], root: Path) -> list[Path]:
+    """Leave out what training wrote inside the collection: plots, and a GAN's unreviewed work."""
+    runs = {
+        path.parent
+        for path in found
+        if path.name in _RUN_RECORDS and head(path).startswith(_RUN_RECORDS[path.name])
+    }
+    if root in runs:
+        found, runs = [path for path in found if path != root / "curves.png"], runs - {root}
+    return [path for path in found if runs.isdisjoint(path.parents)] if runs else found
 
 
 def _find_manifest(root: Path, top: Path, files: Sequence[Path]) -> Path | None:

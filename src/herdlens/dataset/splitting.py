@@ -52,7 +52,7 @@ def resplit(
     photos: Sequence[Photo], groups: Sequence[int], ratios: Sequence[float], seed: int
 ) -> list[Photo]:
     """Split all but the `test` photos anew. Synthetic pictures and their like go to `train`."""
-    pinned = _pinned(photos, groups)
+    pinned = pinned_groups(photos, groups)
     free = [i for i, p in enumerate(photos) if p.split != "test" and groups[i] not in pinned]
     splits = dict(enumerate("test" if photo.split == "test" else "train" for photo in photos))
     if free:
@@ -61,7 +61,8 @@ def resplit(
     return [dataclasses.replace(photo, split=splits[i]) for i, photo in enumerate(photos)]
 
 
-def _pinned(photos: Sequence[Photo], groups: Sequence[int]) -> set[int]:
+def pinned_groups(photos: Sequence[Photo], groups: Sequence[int]) -> set[int]:
+    """The groups that hold a synthetic picture, and so may never be held out."""
     return {
         g for g, photo in zip(groups, photos, strict=True) if synthetic.is_marked(photo.metadata)
     }
@@ -84,7 +85,7 @@ def split_photos(
     parts = [photo.split for photo in resplit(readable, groups, ratios, seed)]
     fold_of: dict[int, int] = {}
     if folds:
-        pinned = _pinned(readable, groups)
+        pinned = pinned_groups(readable, groups)
         rest = [p for p, part in enumerate(parts) if part != "test" and groups[p] not in pinned]
         if len({groups[place] for place in rest}) < folds:
             raise CollectionError(f"there are too few unrelated photos for {folds} folds")

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from herdlens.errors import TrainingError
-from herdlens.screening.findings import FLAGGED, Finding
+from herdlens.screening.findings import DISEASES, FLAGGED, Finding
 from herdlens.screening.metadata import Label
 from herdlens.screening.model import DEFAULT_MODEL, Model
 from herdlens.training.configuration import BUILT_IN, Recipe
@@ -29,6 +29,16 @@ def network_for(recipe: Recipe, classes: Sequence[Label], taught: Sequence[Label
     if recipe.backbone == BUILT_IN:
         return Adapted(recipe, classes, taught)
     return Network(recipe, len(classes))
+
+
+def check_can_relearn(taught: Sequence[Label], change: str) -> None:
+    """Refuse to change the built-in network with photos that would let it forget."""
+    needed = (*DISEASES, Finding.NOT_CATTLE)
+    if missing := [f for f in needed if all(label.finding != f for label in taught)]:
+        raise TrainingError(
+            f"{change} changes the built-in network, which would forget {' and '.join(missing)} "
+            "with no photos to relearn from: add some, or do without it"
+        )
 
 
 def built_in_network() -> Network:
@@ -65,6 +75,8 @@ class Adapted(Network):
         for name in _SHAPE[1:]:
             if getattr(recipe, name) != getattr(DINOV2, name):
                 raise TrainingError(f"the built-in model's {name} is {getattr(DINOV2, name)}")
+        if recipe.trained_blocks:
+            check_can_relearn(taught, "trained_blocks")
         shape = {name: getattr(DINOV2, name) for name in _SHAPE}
         super().__init__(dataclasses.replace(recipe, pretrained=False, **shape), len(classes))
         self.recipe = recipe

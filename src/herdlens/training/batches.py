@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import Dataset
 
 from herdlens.dataset.collection import Photo
 from herdlens.errors import PhotoError, TrainingError
@@ -18,7 +17,7 @@ from herdlens.training.configuration import Farm, Recipe
 from herdlens.training.team import Team
 
 
-class _Photos(Dataset[tuple[Tensor, Tensor]]):
+class _Photos:
     def __init__(
         self, photos: Sequence[Photo], classes: Sequence[Label], recipe: Recipe, team: Team
     ) -> None:

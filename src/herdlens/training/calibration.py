@@ -19,7 +19,11 @@ _ALARM_RANGE = (0.5, 0.9)
 
 
 def calibrate(
-    logits: NDArray[np.float32], truth: Sequence[Label], classes: Sequence[Label], targets: Targets
+    logits: NDArray[np.float32],
+    truth: Sequence[Label],
+    classes: Sequence[Label],
+    targets: Targets,
+    least_temperature: float = _TEMPERATURES[0],
 ) -> Thresholds:
     """Fit to the logits (N, C) of photos that the network did not learn from."""
     to_findings = membership(classes).numpy()
@@ -31,7 +35,8 @@ def calibrate(
     def log_loss(temperature: float) -> float:
         return float(-np.log(probabilities(temperature)[range(len(actual)), actual] + 1e-12).mean())
 
-    temperature = round(float(minimize_scalar(log_loss, bounds=_TEMPERATURES).x), 4)
+    bounds = (least_temperature, _TEMPERATURES[1])
+    temperature = round(float(minimize_scalar(log_loss, bounds=bounds).x), 4)
     findings = probabilities(temperature)
     disease, risk = (findings[:, : len(group)].sum(1) for group in (DISEASES, FLAGGED))
     healthy = actual == SCORED.index(Finding.NO_SIGNS)

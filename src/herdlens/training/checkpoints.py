@@ -1,12 +1,12 @@
 """Saved training state: tensors and plain values only, so that loading one runs no code."""
 
-import pickle
+import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from herdlens.errors import TrainingError
 from herdlens.screening.files import replacing
@@ -29,14 +29,25 @@ def save(path: Path, state: Mapping[str, Any]) -> None:
 def load(path: Path, *needed: str) -> dict[str, Any]:
     """A saved state that has the `needed` keys."""
     if not path.exists():
-        raise TrainingError(f"{path} is missing")
+        raise _unusable(path, "is missing")
     try:
+        with zipfile.ZipFile(path) as archive:  # PyTorch writes checksums, but reads none.
+            if damaged := archive.testzip():
+                raise ValueError(damaged)
         state = torch.load(path, map_location="cpu", weights_only=True)
-    except (OSError, EOFError, RuntimeError, KeyError, pickle.UnpicklingError) as error:
-        raise TrainingError(f"{path} is damaged: delete it and train again") from error
+    except Exception as error:  # Damage can surface as nearly any type.
+        raise _unusable(path, "is damaged") from error
     if not isinstance(state, dict) or not state.keys() >= set(needed):
-        raise TrainingError(f"{path} is not this release's checkpoint: delete it and train again")
+        raise _unusable(path, "is not a checkpoint of this release")
     return state
+
+
+def restore(part: nn.Module | torch.optim.Optimizer, state: dict[str, Any], path: Path) -> None:
+    """Give a network or an optimiser its state from the file at `path`."""
+    try:
+        part.load_state_dict(state)
+    except (KeyError, RuntimeError, ValueError) as error:
+        raise _unusable(path, "belongs to another run") from error
 
 
 def mean_weights(states: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
@@ -47,3 +58,9 @@ def mean_weights(states: Sequence[Mapping[str, Tensor]]) -> dict[str, Tensor]:
         else first
         for name, first in states[0].items()
     }
+
+
+def _unusable(path: Path, fault: str) -> TrainingError:
+    return TrainingError(
+        f"{path} {fault}: restore it from a copy, or train again with another --output"
+    )

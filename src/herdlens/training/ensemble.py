@@ -22,7 +22,15 @@ from herdlens.training.network import Network
 from herdlens.training.preparation import Split
 from herdlens.training.rules import peaks
 from herdlens.training.run import train_network, write_calibrated
-from herdlens.training.run_folder import ENSEMBLE, MODEL, Run, claim, read_record, write_record
+from herdlens.training.run_folder import (
+    ENSEMBLE,
+    MODEL,
+    Run,
+    check_free,
+    claim,
+    read_record,
+    write_record,
+)
 from herdlens.training.trainer import Context
 
 _TWENTIETHS = range(2, 11)  # Each weight is 0.1 to 0.5, in steps of 0.05.
@@ -62,33 +70,42 @@ def search_weights(probabilities: Floats, truth: Ints) -> list[float]:
     return min(([part / 20 for part in parts] for parts in grid if sum(parts) == 20), key=badness)
 
 
-def reusing(recipe: EnsembleRecipe, runs: Sequence[Run]) -> EnsembleRecipe:
+def reusing(
+    recipe: EnsembleRecipe, runs: Sequence[tuple[Path, Recipe | EnsembleRecipe]]
+) -> EnsembleRecipe:
     """The recipe, with finished runs' settings in place of the members of the same names."""
     members = {member.name: member for member in recipe.members}
-    for run in runs:
-        if not isinstance(run.recipe, Recipe) or run.recipe.name not in members:
-            raise TrainingError(
-                f"{run.folder} is a run of {run.recipe.name}, not of {', '.join(members)}"
-            )
-        members[run.recipe.name] = run.recipe
-    if len({run.recipe.name for run in runs}) < len(runs):
+    for folder, theirs in runs:
+        if not isinstance(theirs, Recipe) or theirs.name not in members:
+            raise TrainingError(f"{folder} is a run of {theirs.name}, not of {', '.join(members)}")
+        for name in ("task", "input_size"):
+            if getattr(theirs, name) != getattr(recipe.first, name):
+                raise TrainingError(
+                    f"{folder} has the {name} {getattr(theirs, name)}, "
+                    f"but this run has {getattr(recipe.first, name)}"
+                )
+        members[theirs.name] = theirs
+    if len({theirs.name for _, theirs in runs}) < len(runs):
         raise TrainingError("--reuse names two runs of one recipe: choose one")
-    for name in ("task", "input_size"):
-        if len({getattr(member, name) for member in members.values()}) > 1:
-            found = ", ".join(f"{m.name} has {getattr(m, name)}" for m in members.values())
-            raise TrainingError(f"the members must share one {name}, but {found}")
     return dataclasses.replace(recipe, members=tuple(members.values()))
 
 
 def train_ensemble(
-    split: Split, recipe: EnsembleRecipe, folder: Path, context: Context, reused: Sequence[Run] = ()
+    split: Split, recipe: EnsembleRecipe, folder: Path, context: Context, reused: Mapping[str, Path]
 ) -> None:
     """Train the members that are not `reused`, each in a folder of its own, and join them."""
-    for run in reused:
-        if not run.learned_from(split):
-            raise TrainingError(f"{run.folder} had other train or val photos than this run has")
-    context.team.lead(lambda: claim(folder, recipe, split))
-    folders = {run.recipe.name: run.folder for run in reused}
+
+    def begin() -> None:
+        for other in reused.values():
+            if not Run(other).learned_from(split):
+                raise TrainingError(f"{other} had other train or val photos than this run has")
+        for member in recipe.members:
+            if member.name not in reused:
+                check_free(folder / member.name, member, split)
+        claim(folder, recipe, split)
+
+    context.team.lead(begin)
+    folders = dict(reused)
     for member in recipe.members:
         if member.name not in folders:
             folders[member.name] = folder / member.name

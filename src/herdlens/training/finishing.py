@@ -1,8 +1,7 @@
-"""From a trained network's graph to a model file: calibration, the card and the metadata."""
+"""Running a trained network's graph on photos, for its calibration and its card."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import onnx
@@ -17,25 +16,7 @@ from herdlens.screening.findings import FINDINGS
 from herdlens.screening.metadata import Label, Thresholds
 from herdlens.screening.model import open_session
 from herdlens.screening.parallel import map_in_order
-from herdlens.training.calibration import calibrate
-from herdlens.training.configuration import Targets
 from herdlens.training.rules import Rules
-
-
-@dataclass(frozen=True)
-class Calibrated:
-    """Thresholds, and the findings that they give the photos that they were fitted to."""
-
-    thresholds: Thresholds
-    #: Counts by true finding, then by the finding given.
-    validation: dict[str, dict[str, int]]
-
-    def lines(self) -> list[str]:
-        """The counts, for a person to read."""
-        return [
-            f"  {truth} photos came out: " + ", ".join(f"{n} {f}" for f, n in counts.items())
-            for truth, counts in self.validation.items()
-        ]
 
 
 def logits_of(
@@ -54,22 +35,21 @@ def logits_of(
     return np.stack(rows)
 
 
-def calibrated(
+def findings_given(
     logits: NDArray[np.float32],
     photos: Sequence[Photo],
     classes: Sequence[Label],
     size: int,
-    targets: Targets,
-) -> Calibrated:
-    """Fit the thresholds, and apply the rules that the model file will hold."""
-    thresholds = calibrate(logits, [photo.label for photo in photos], classes, targets)
+    thresholds: Thresholds,
+) -> dict[str, dict[str, int]]:
+    """Counts by true finding, then by the finding that the model file's rules will give."""
     rules, no_map = Rules(classes, thresholds), torch.zeros(len(classes), 1, 1)
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     pictures = map_in_order(lambda photo: decoded(photo, size), photos)
     for photo, picture, row in zip(photos, pictures, logits, strict=True):
         inputs = map(torch.tensor, (picture.pixels, min(picture.size), row))
         counts[photo.label.finding.value][FINDINGS[rules(*inputs, no_map)[0]].value] += 1
-    return Calibrated(thresholds, {key: dict(given.most_common()) for key, given in counts.items()})
+    return {truth: dict(given.most_common()) for truth, given in counts.items()}
 
 
 def decoded(photo: Photo, size: int) -> Decoded:

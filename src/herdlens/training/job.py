@@ -11,6 +11,7 @@ from herdlens.training import settings
 from herdlens.training.configuration import EnsembleRecipe, Recipe
 from herdlens.training.ensemble import reusing, train_ensemble
 from herdlens.training.gan.candidates import with_accepted
+from herdlens.training.network import check_backbone
 from herdlens.training.preparation import Split, prepare
 from herdlens.training.repeats import SUMMARY, SUMMARY_KIND, Summary, summarise
 from herdlens.training.run import train_network
@@ -35,6 +36,8 @@ class Job:
     def __post_init__(self) -> None:
         if self.seeds and self.folds:
             raise TrainingError("choose --seeds or --folds, not both")
+        if self.synthetic and self.folds:
+            raise TrainingError("a GAN has learned from every fold: use --synthetic with --seeds")
         if self.reuse and (self.seeds or self.folds or isinstance(self.recipe, Recipe)):
             raise TrainingError("--reuse is for a single run of --recipe ensemble")
 
@@ -42,10 +45,11 @@ class Job:
 def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None:
     """Carry out a job, or go on with one that was stopped. Several runs give a summary."""
     team, recipe = context.team, job.recipe
-    reused = [Run(folder) for folder in job.reuse]
+    first = recipe if isinstance(recipe, Recipe) else recipe.first
+    check_backbone(first.backbone)
+    reused = team.lead(lambda: [(folder, Run(folder).recipe) for folder in job.reuse])
     if isinstance(recipe, EnsembleRecipe):
         recipe = reusing(recipe, reused)
-    first = recipe if isinstance(recipe, Recipe) else recipe.first
     recipes = {"": recipe}
     if job.seeds:
         seeds = range(first.seed, first.seed + job.seeds)
@@ -61,7 +65,8 @@ def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None
         split = prepare(photos, first.task, first.seed, context)
         splits = split.folds(job.folds, first.seed) if job.folds else [split] * len(recipes)
         if job.synthetic:
-            splits = [with_accepted(each, job.synthetic, first.task) for each in splits]
+            splits = [with_accepted(split, job.synthetic, first.task)] * len(recipes)
+            context.say(f"Added {len(splits[0].photos) - len(split.photos):,} synthetic pictures.")
         for each_split in splits:
             each_split.classes()  # Refuse an unfit fold before any other is trained.
         return dict(zip(recipes, splits, strict=True))
@@ -73,7 +78,9 @@ def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None
         if isinstance(each, Recipe):
             train_network(splits[name], each, job.folder / name, context)
         else:
-            train_ensemble(splits[name], each, job.folder / name, context, reused)
+            train_ensemble(
+                splits[name], each, job.folder / name, context, {r.name: f for f, r in reused}
+            )
     return team.lead(lambda: _summary(splits, job)) if len(recipes) > 1 else None
 
 

@@ -1,6 +1,8 @@
 """Which layers of a network learn, and how fast."""
 
+import itertools
 import os.path
+import re
 
 import torch
 from timm.models import group_parameters
@@ -11,8 +13,18 @@ from herdlens.training.network import Network
 
 def blocks(network: Network) -> list[list[str]]:
     """The backbone's parameter names, block by block from the input, as timm groups them."""
-    groups = group_parameters(network.backbone, network.backbone.group_matcher(coarse=False))
-    return [groups[depth] for depth in sorted(groups)]
+    backbone = network.backbone
+    if hasattr(backbone, "group_matcher"):
+        groups = group_parameters(backbone, backbone.group_matcher(coarse=False))
+        return [groups[depth] for depth in sorted(groups)]
+    # A few have no grouping. There, a name's first two numbers mark its stage and its block.
+    found: list[list[str]] = []
+    names = (name for name, _ in backbone.named_parameters())
+    for numbers, run in itertools.groupby(names, lambda name: re.findall(r"\.\d+\b", name)[:2]):
+        if numbers or not found:
+            found.append([])
+        found[-1] += run
+    return found
 
 
 def trained_blocks(network: Network) -> list[list[str]]:

@@ -10,7 +10,7 @@ from timm.data.config import resolve_model_data_config
 from torch import Tensor, nn
 
 from herdlens.errors import TrainingError
-from herdlens.training.configuration import Recipe
+from herdlens.training.configuration import BUILT_IN, Recipe
 
 _SCALINGS = {"signed": (0.5, 0.5), "unit": (0.0, 1.0)}
 
@@ -33,6 +33,8 @@ class Network(nn.Module):
         try:
             with torch.no_grad():
                 patches, embedding = self.eval().describe(self.features(blank))
+        except AttributeError as error:
+            raise TrainingError(f"{recipe.backbone} gives no single map of features") from error
         except (AssertionError, RuntimeError) as error:
             raise TrainingError(
                 f"{recipe.backbone} cannot take an input_size of {recipe.input_size}: {error}"
@@ -91,10 +93,14 @@ def score_with_patches(
     return photo_head(embedding) + cells.topk(min(top, cells.shape[2])).values.mean(2), evidence
 
 
+def check_backbone(name: str) -> None:
+    """Refuse a name that timm does not know."""
+    if name != BUILT_IN and not timm.is_model(name):
+        raise TrainingError(f"timm has no model {name!r}: see timm.list_models(pretrained=True)")
+
+
 def _backbone(recipe: Recipe) -> Any:
     name = recipe.backbone
-    if not timm.is_model(name):
-        raise TrainingError(f"timm has no model {name!r}: see timm.list_models(pretrained=True)")
     options: dict[str, Any] = {"num_classes": 0}
     if recipe.stochastic_depth:
         options["drop_path_rate"] = recipe.stochastic_depth

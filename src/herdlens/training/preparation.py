@@ -2,17 +2,19 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from herdlens.dataset import synthetic
+import numpy as np
+from numpy.typing import NDArray
+
 from herdlens.dataset.collection import Photo
 from herdlens.dataset.grouping import Examined
-from herdlens.dataset.hashes import pack
+from herdlens.dataset.hashes import SeenPhotos, pack
 from herdlens.dataset.remembering import examine_once
-from herdlens.dataset.splitting import assign, resplit, without_leaks
+from herdlens.dataset.splitting import assign, pinned_groups, resplit, without_leaks
 from herdlens.dataset.survey import Fingerprint
 from herdlens.errors import CollectionError
 from herdlens.screening.findings import FLAGGED, Finding
@@ -50,17 +52,23 @@ class Split:
 
     def digest(self, part: str) -> str:
         """A hash of one part's photos and labels."""
-        lines = (p.label.name + self.fingerprints[p.path].sha256 for p in self.part(part))
-        return hashlib.sha256("".join(lines).encode()).hexdigest()
+        return digest_of(self.part(part), lambda path: self.fingerprints[path].sha256)
 
     def hashes(self, part: str, also: str = "") -> str:
         """One part's perceptual hashes as a model file stores them, with those `also` packed."""
         return pack((self.fingerprints[p.path].perceptual_hash for p in self.part(part)), also)
 
+    def among(self, photos: Sequence[Photo], hashes: str) -> NDArray[np.bool_]:
+        """Which of these photos are among a model's packed hashes."""
+        seen = SeenPhotos(hashes)
+        return np.array([self.fingerprints[p.path].perceptual_hash in seen for p in photos])
+
     def folds(self, count: int, seed: int) -> list[Self]:
         """Splits that each hold out a fold of `train` and `val` as `test`, and omit the rest."""
-        made = [photo for photo in self.photos if synthetic.is_marked(photo.metadata)]
-        pool = [p for p in self.photos if p.split != "test" and not synthetic.is_marked(p.metadata)]
+        used = [photo for photo in self.photos if photo.split != "test"]
+        pinned = pinned_groups(used, [self.groups[photo.path] for photo in used])
+        fixed = [photo for photo in used if self.groups[photo.path] in pinned]
+        pool = [photo for photo in used if self.groups[photo.path] not in pinned]
         groups = [self.groups[photo.path] for photo in pool]
         if len(set(groups)) < 2 * count:
             raise CollectionError(f"there are too few unrelated photos for {count} folds")
@@ -73,8 +81,14 @@ class Split:
                 for photo, fold in zip(pool, folds, strict=True)
             ]
             photos = resplit(marked, groups, (1 - share, share, 0), seed)
-            splits.append(dataclasses.replace(self, photos=[*photos, *made]))
+            splits.append(dataclasses.replace(self, photos=[*photos, *fixed]))
         return splits
+
+
+def digest_of(photos: Sequence[Photo], sha256: Callable[[Path], str]) -> str:
+    """One hash for some photos' contents and labels."""
+    lines = (photo.label.name + sha256(photo.path) for photo in photos)
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
 def prepare(photos: Sequence[Photo], task: TaskName, seed: int, context: Context) -> Split:

@@ -36,14 +36,18 @@ class Summary:
 def summarise(splits: Mapping[str, Split], folder: Path, scored_on: str) -> Summary:
     """Score the run in each named subfolder on the photos that it held out."""
     figures: dict[str, dict[str, float]] = {}
+    known = 0
     for name, split in splits.items():
         screener, photos = Screener(folder / name / MODEL), split.held_out()
+        known = max(known, int(split.among(photos, screener.model.metadata.training_hashes).sum()))
         groups = [split.groups[photo.path] for photo in photos]
         outcomes = outcomes_of(screen_photos(screener, photos), photos, groups, screener)
         overall = classification(outcomes.classes or outcomes.findings, outcomes.groups).overall
         for figure, estimate in {**overall, **headline(outcomes)}.items():
             if estimate.value is not None:
                 figures.setdefault(figure, {})[name] = estimate.value
+    if known:
+        scored_on += f" (too high: a model had been trained on {known:,} of these photos)"
     return Summary(
         scored_on,
         {

@@ -9,17 +9,23 @@ import onnx
 import torch
 from numpy.typing import NDArray
 
-from herdlens.screening.metadata import Card, Label, Metadata
+from herdlens.dataset import synthetic
+from herdlens.dataset.collection import Photo
+from herdlens.screening.findings import DISEASES, Finding
+from herdlens.screening.metadata import Card, Label, Metadata, Thresholds
 from herdlens.screening.model import Model
 from herdlens.training import layers
 from herdlens.training.adaptation import KEPT, network_for
+from herdlens.training.calibration import calibrate
 from herdlens.training.configuration import BUILT_IN, Recipe
 from herdlens.training.curves import write_curves
-from herdlens.training.finishing import calibrated, logits_of
+from herdlens.training.finishing import findings_given, logits_of
 from herdlens.training.model_file import network_graph, write_model
 from herdlens.training.preparation import Split
 from herdlens.training.run_folder import MODEL, claim
 from herdlens.training.trainer import Context, fit_averaged
+
+_ENOUGH_TO_CALIBRATE = 30
 
 
 def train_network(split: Split, recipe: Recipe, folder: Path, context: Context) -> None:
@@ -41,6 +47,12 @@ def train_network(split: Split, recipe: Recipe, folder: Path, context: Context) 
         f"Training {recipe.name} on {len(train):,} photos of {len(taught)} classes, on {place}."
     )
     context.say(layers.summary(network))
+    if kept and (dropped := [d for d in DISEASES if all(c.finding != d for c in classes)]):
+        names = " or ".join(disease.upper() for disease in dropped)
+        context.say(
+            f"With no photos of {names}, the model will not name it: its signs will come out as "
+            "other-condition."
+        )
     passes = fit_averaged(network, classes, train, val, folder, context)
 
     def finish() -> None:
@@ -67,23 +79,60 @@ def write_calibrated(
     on_temperature: Callable[[float], None] = lambda temperature: None,
 ) -> None:
     """Write the model file, which marks a run as finished, given its `val` photos' logits."""
-    fitted = calibrated(logits, split.part("val"), classes, recipe.input_size, recipe.targets)
-    on_temperature(fitted.thresholds.temperature)
+    val, train = split.part("val"), split.part("train")
     # An adapted model has also seen every photo that the built-in one saw.
     before = Model().metadata if recipe.backbone == BUILT_IN else None
+    if before:
+        new = ~split.among(val, before.training_hashes)
+        thresholds = _adapted_thresholds(logits, val, new, classes, recipe, before, context)
+    else:
+        thresholds = calibrate(logits, [photo.label for photo in val], classes, recipe.targets)
+    on_temperature(thresholds.temperature)
+    validation = findings_given(logits, val, classes, recipe.input_size, thresholds)
+    if made := sum(synthetic.is_marked(photo.metadata) for photo in train):
+        description += f"; {made:,} of its training photos are synthetic"
     metadata = Metadata(
         name=recipe.name,
         input_size=recipe.input_size,
         classes=tuple(classes),
-        thresholds=fitted.thresholds,
+        thresholds=thresholds,
         card=Card(
             description=f"{description}.",
-            training_photos=dict(Counter(photo.label.name for photo in split.part("train"))),
-            validation=fitted.validation,
+            training_photos=dict(Counter(photo.label.name for photo in train)),
+            validation=validation,
         ),
         training_hashes=split.hashes("train", before.training_hashes if before else ""),
         calibration_hashes=split.hashes("val"),
     )
     write_model(graph, metadata, folder / MODEL)
-    for line in fitted.lines():
-        context.say(line)
+    for truth, counts in validation.items():
+        context.say(
+            f"  {truth} photos came out: " + ", ".join(f"{n} {f}" for f, n in counts.items())
+        )
+
+
+def _adapted_thresholds(
+    logits: NDArray[np.float32],
+    val: Sequence[Photo],
+    new: NDArray[np.bool_],
+    classes: Sequence[Label],
+    recipe: Recipe,
+    built_in: Metadata,
+    context: Context,
+) -> Thresholds:
+    """A few easy photos must not make the model bolder than the built-in one."""
+    if not new.all():
+        context.say(
+            f"The built-in model was trained on {(~new).sum():,} of the val photos. They set no "
+            "threshold, and they flatter the counts below."
+        )
+    truth = [photo.label for photo, is_new in zip(val, new, strict=True) if is_new]
+    sick = sum(label.finding in DISEASES for label in truth)
+    healthy = sum(label.finding == Finding.NO_SIGNS for label in truth)
+    if min(sick, healthy) < _ENOUGH_TO_CALIBRATE:
+        context.say(
+            f"The built-in thresholds stay: new ones need {_ENOUGH_TO_CALIBRATE} diseased and "
+            f"{_ENOUGH_TO_CALIBRATE} healthy val photos."
+        )
+        return built_in.thresholds
+    return calibrate(logits[new], truth, classes, recipe.targets, built_in.thresholds.temperature)

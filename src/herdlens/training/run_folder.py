@@ -10,15 +10,16 @@ from typing import Any, TypeVar
 from herdlens.dataset.collection import Photo, read_collection
 from herdlens.dataset.labels import LABELS_FILE
 from herdlens.dataset.manifest import read_text
+from herdlens.dataset.survey import sha256_of
 from herdlens.dataset.writing import list_photos
-from herdlens.errors import HerdlensError, TrainingError
+from herdlens.errors import CollectionError, HerdlensError, TrainingError
 from herdlens.screening.files import check_folder, replacing
 from herdlens.screening.model import Model
 from herdlens.training import checkpoints, curves, settings
 from herdlens.training.adaptation import network_for
 from herdlens.training.configuration import EnsembleRecipe, Recipe
 from herdlens.training.network import Network
-from herdlens.training.preparation import Split
+from herdlens.training.preparation import Split, digest_of
 
 Item = TypeVar("Item")
 
@@ -38,6 +39,8 @@ def check_free(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split | Non
         raise TrainingError(
             f"{folder} holds files of something else, and was left alone: choose another --output"
         ) from error
+    if not any(os.path.lexists(folder / name) for name in (MODEL, "checkpoint-1.pt")):
+        return  # It failed before it had anything to lose.
     other = "settings" if stored != recipe else "photos" if not _fits(record, split) else None
     if other:
         raise TrainingError(
@@ -86,19 +89,34 @@ class Run:
 
     def photos(self, part: str) -> list[Photo]:
         """The photos of one part of its split."""
-        return [p for p in read_collection(self.folder / SPLIT).photos if p.split == part]
+        try:
+            listed = read_collection(self.folder / SPLIT).photos
+        except CollectionError as error:
+            raise TrainingError(
+                f"{error}. If the run or its photos have moved, move them back, or name photos"
+            ) from error
+        return [photo for photo in listed if photo.split == part]
+
+    def unchanged_photos(self, part: str) -> list[Photo]:
+        """The `train` or `val` photos, which must still be those that it had."""
+        photos = self.photos(part)
+        recorded = [self._record.get(key) for key in _DIGESTS if _DIGESTS[key] == part]
+        present = all(photo.path.is_file() for photo in photos)
+        if not present or recorded[0] not in (None, digest_of(photos, sha256_of)):
+            raise TrainingError(f"the {part} photos have changed since {self.folder} was trained")
+        return photos
 
     def network(self) -> Network:
         """The trained network of a run that is not an ensemble, in full precision."""
         recipe, classes = self.recipe, self.model.metadata.classes
         assert isinstance(recipe, Recipe)
-        network = network_for(dataclasses.replace(recipe, pretrained=False), classes, classes)
+        taught = [c for c in classes if c.name in self.model.metadata.card.training_photos]
+        network = network_for(dataclasses.replace(recipe, pretrained=False), classes, taught)
         paths = [checkpoints.pass_checkpoint(self.folder, n) for n in range(recipe.passes)]
         states = [checkpoints.load(path, "network")["network"] for path in paths]
-        try:
-            network.load_state_dict(checkpoints.mean_weights(states))
-        except (KeyError, RuntimeError) as error:
-            raise TrainingError(f"{paths[0]} belongs to another run than its {RECORD}") from error
+        for state, path in zip(states, paths, strict=True):
+            checkpoints.restore(network, state, path)
+        network.load_state_dict(checkpoints.mean_weights(states))
         return network.eval()
 
 

@@ -32,18 +32,21 @@ def from_file(path: Path) -> Layer:
         raise TrainingError(f"{path} is not TOML, with lines like epochs = 10: {error}") from error
 
 
-def from_flag(text: str) -> Layer:
-    """One `--set KEY=VALUE`. A value that is not TOML is text, so that names need no quotes."""
-    key, equals, raw = (part.strip() for part in text.partition("="))
-    if not equals:
-        raise TrainingError(f"--set {text!r} must be KEY=VALUE, as in batch_size=16")
-    try:
-        value = tomllib.loads(f"value = {raw}")["value"]
-    except (ValueError, RecursionError):
-        value = raw
-    for name in reversed(key.split(".")):
-        value = {name: value}
-    return "--set", value
+def from_flags(texts: Sequence[str]) -> Layer:
+    """Each `--set KEY=VALUE`. A value that is not TOML is text, so that names need no quotes."""
+    values: dict[str, Any] = {}
+    for text in texts:
+        key, equals, raw = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise TrainingError(f"--set {text!r} must be KEY=VALUE, as in batch_size=16")
+        try:
+            value = tomllib.loads(f"value = {raw}")["value"]
+        except (ValueError, RecursionError):
+            value = raw
+        table, dot, inner = key.partition(".")
+        others = values[table] if isinstance(values.get(table), dict) else {}
+        values[table] = others | {inner: value} if dot else value
+    return "--set", values
 
 
 def resolve(layers: Sequence[Layer]) -> Recipe | EnsembleRecipe:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed, nn
 
-from herdlens.errors import HerdlensError
+from herdlens.errors import HerdlensError, TrainingError
 
 Result = TypeVar("Result")
 
@@ -54,6 +54,9 @@ class Team:
                 message[0] = work()
             except HerdlensError as error:
                 message[0] = error
+            except Exception as error:  # The others must not be left waiting.
+                distributed.broadcast_object_list([TrainingError(f"the leader failed: {error}")])
+                raise
         distributed.broadcast_object_list(message)
         if isinstance(message[0], HerdlensError):
             raise message[0]
@@ -78,13 +81,15 @@ class Team:
 
 
 @contextmanager
-def assembled() -> Iterator[Team]:
-    """The team that `torchrun` started, or a team of one."""
+def assembled(*, cpu: bool = False, alone: bool = False) -> Iterator[Team]:
+    """The team that `torchrun` started, or a team of one. `alone` is for work that needs that."""
+    device = torch.device("cpu")
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or not distributed.is_torchelastic_launched():
-        yield Team()
+        yield Team(device=device if cpu else best_device())
         return
-    device = torch.device("cpu")  # MPS has no collective operations.
-    if torch.cuda.is_available():
+    if alone:
+        raise TrainingError("this command runs in one process: start it without torchrun")
+    if torch.cuda.is_available() and not cpu:  # MPS has no collective operations.
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)

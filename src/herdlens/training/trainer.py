@@ -11,13 +11,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils.data import DataLoader
 
 from herdlens.dataset.collection import Photo
 from herdlens.dataset.survey import OnProgress, no_progress
 from herdlens.errors import TrainingError
 from herdlens.screening.metadata import Label
-from herdlens.screening.model import usable_cores
+from herdlens.screening.parallel import map_in_order
 from herdlens.training import checkpoints
 from herdlens.training.batches import Batches, Validation
 from herdlens.training.layers import optimiser_for, start_training
@@ -81,9 +80,9 @@ def fit(
     # `steps` has each step's loss and accuracy. `best` has the weights to keep, if not the last.
     state: dict[str, Any] = {"steps": [], "epochs": [], "best": None}
     if saved := team.lead(lambda: _saved(checkpoint, *state)):
-        network.load_state_dict(saved.pop("network"))
+        checkpoints.restore(network, saved.pop("network"), checkpoint)
         if "optimiser" in saved:
-            optimiser.load_state_dict(saved.pop("optimiser"))
+            checkpoints.restore(optimiser, saved.pop("optimiser"), checkpoint)
         state = saved
     together, weights = team.in_step(network), batches.class_weights().to(team.device)
     val_losses = [epoch["val_loss"] for epoch in state["epochs"]]
@@ -139,8 +138,9 @@ def _saved(checkpoint: Path, *keys: str) -> dict[str, Any] | None:
 def _loaded(
     batches: Batches | Validation, numbers: range, team: Team
 ) -> Iterator[tuple[Tensor, Tensor]]:
-    workers = 0 if team.device.type == "cpu" else min(8, usable_cores())
-    for photos, targets in DataLoader(batches, None, sampler=numbers, num_workers=workers):
+    # A CPU has no core to spare. For a GPU, threads decode the next batches meanwhile.
+    load = map if team.device.type == "cpu" else map_in_order
+    for photos, targets in load(batches.__getitem__, numbers):
         yield photos.to(team.device), targets.to(team.device)
 
 
@@ -148,8 +148,14 @@ def _judge(
     runner: nn.Module, network: Network, photos: Tensor, targets: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Each photo's loss, and whether its top class is right."""
-    with mixed_precision(photos.device, wanted=network.recipe.mixed_precision):
-        logits = runner(photos)[0].float()
+    try:
+        with mixed_precision(photos.device, wanted=network.recipe.mixed_precision):
+            logits = runner(photos)[0].float()
+    except (RuntimeError, ValueError) as error:  # Such as no memory, or batch norm on one value.
+        raise TrainingError(
+            f"{network.recipe.backbone} cannot run on {photos.device} with a batch of "
+            f"{len(photos)}: try another batch_size, or --cpu ({error})"
+        ) from error
     losses = nn.functional.cross_entropy(
         logits, targets, reduction="none", label_smoothing=network.recipe.label_smoothing
     )

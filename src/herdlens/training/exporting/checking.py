@@ -43,7 +43,7 @@ class Check:
     #: The median for one decoded photo.
     milliseconds: float
     same_finding: int
-    #: Photos that the source flags and this clears.
+    #: Photos that this clears and the source does not, of those labelled (or else found) sick.
     newly_cleared: int
     #: Of each photo's largest difference in a probability.
     mean_difference: float
@@ -99,7 +99,12 @@ def check(
             megabytes=round(size / 1e6, 1),
             milliseconds=round(1000 * statistics.median(seconds), 1),
             same_finding=sum(theirs == ours for theirs, ours in pairs),
-            newly_cleared=sum(theirs in FLAGGED and ours in CLEARING for theirs, ours in pairs),
+            newly_cleared=sum(
+                ours in CLEARING and theirs not in CLEARING and label in FLAGGED
+                for (theirs, ours), label in zip(
+                    pairs, truth or [f for f, _ in source], strict=True
+                )
+            ),
             mean_difference=round(float(gaps.mean()), 6),
             greatest_difference=round(float(gaps.max()), 6),
             errors=sum(a != b for a, b in zip(guesses, truth, strict=True)) if truth else None,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from torch import nn
 
+from herdlens.dataset.survey import no_progress
 from herdlens.errors import InputError, OutputError, PhotoError, TrainingError
 from herdlens.screening.decode import Decoded, decode
 from herdlens.screening.discovery import Search
@@ -17,13 +18,14 @@ from herdlens.screening.files import check_replaceable, replacing
 from herdlens.screening.findings import Finding
 from herdlens.screening.metadata import Metadata
 from herdlens.screening.model import Model
-from herdlens.training.adaptation import NOT_CATTLE
-from herdlens.training.configuration import Recipe
+from herdlens.training.adaptation import check_can_relearn
+from herdlens.training.calibration import calibrate
+from herdlens.training.configuration import BUILT_IN, Recipe
 from herdlens.training.ensemble import Ensemble, members_of
 from herdlens.training.exporting.checking import Check, Judge, Whole, check, judge_with, model_judge
 from herdlens.training.exporting.formats import Format
 from herdlens.training.exporting.pruning import prune, recover
-from herdlens.training.finishing import calibrated, decoded, logits_of
+from herdlens.training.finishing import decoded, findings_given, logits_of
 from herdlens.training.model_file import network_graph, write_model
 from herdlens.training.network import Network
 from herdlens.training.quantisation import Precision
@@ -33,7 +35,8 @@ from herdlens.training.trainer import Context
 KIND = "export"
 SOURCE, MODEL_FILE, EXPORT = "source in PyTorch", "run's model.onnx", "export"
 _PRECISIONS: dict[Format, Precision] = {Format.FP16: "fp16", Format.INT8: "int8"}
-_GROSS_DIFFERENCE = 0.1
+# Mean changes in a probability that neither rounding, nor then int8 weights, can explain.
+_GROSS_DIFFERENCE, _OTHER_NETWORK = 0.1, 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,10 +82,17 @@ def export(run: Run, request: Request, context: Context) -> Exported:
             EXPORT: (judge, draft.stat().st_size),
         }
         checks = check(judges, photos, truth, context.on_progress)
-        if not request.prune and not checks[EXPORT].mean_difference <= _GROSS_DIFFERENCE:
+        made_from = {SOURCE: (judge_with(Whole(network, exported).eval()), 0), EXPORT: (judge, 0)}
+        direct = check(made_from, photos[:10], None, no_progress) if request.prune else checks
+        if not direct[EXPORT].mean_difference <= _GROSS_DIFFERENCE:
             raise TrainingError(
                 f"as {request.format}, the probabilities of {run.folder} move by "
-                f"{checks[EXPORT].mean_difference:.2f} on average, so nothing was written"
+                f"{direct[EXPORT].mean_difference:.2f} on average, so nothing was written"
+            )
+        if not checks[MODEL_FILE].mean_difference <= _OTHER_NETWORK:
+            raise TrainingError(
+                f"the checkpoints in {run.folder} do not give the answers of its model.onnx, "
+                "so nothing was written"
             )
         with draft.open("rb") as finished, replacing(request.output) as file:
             shutil.copyfileobj(finished, file)
@@ -131,12 +141,9 @@ def _network(run: Run) -> tuple[nn.Module, list[Network]]:
 def _pruned(run: Run, request: Request, context: Context) -> tuple[nn.Module, Metadata]:
     (network, members), metadata = _network(run), run.model.metadata
     classes, size = metadata.classes, metadata.input_size
-    train, val = run.photos("train"), run.photos("val")
-    if NOT_CATTLE in classes and all(photo.label != NOT_CATTLE for photo in train):
-        raise TrainingError(
-            f"{run.folder} has no not-cattle photos, so a pruned network could not relearn to "
-            "reject them: train with some, or export without --prune"
-        )
+    train, val = run.unchanged_photos("train"), run.unchanged_photos("val")
+    if members[0].recipe.backbone == BUILT_IN:
+        check_can_relearn([photo.label for photo in train], "--prune")
     for number, member in enumerate(members, 1):
         prune(member, request.prune)
         context.say(f"Pruned {member.recipe.name}. Training it to recover.")
@@ -144,13 +151,13 @@ def _pruned(run: Run, request: Request, context: Context) -> tuple[nn.Module, Me
         recover(member, classes, train, val, request.epochs, run.folder / name, context)
     graph = network_graph(network, size, _PRECISIONS.get(request.format, "fp32"))
     logits = logits_of(graph, val, size, context.on_progress)
-    fitted = calibrated(logits, val, classes, size, members[0].recipe.targets)
+    thresholds = calibrate(logits, [p.label for p in val], classes, members[0].recipe.targets)
     card = dataclasses.replace(
         metadata.card,
         description=f"{metadata.card.description} Pruned by {request.prune:.0%}.",
-        validation=fitted.validation,
+        validation=findings_given(logits, val, classes, size, thresholds),
     )
-    return network, dataclasses.replace(metadata, thresholds=fitted.thresholds, card=card)
+    return network, dataclasses.replace(metadata, thresholds=thresholds, card=card)
 
 
 def _write(network: nn.Module, metadata: Metadata, form: Format, path: Path) -> Judge:

@@ -51,7 +51,8 @@ def generate(folder: Path, count: int, seed: int, on_progress: OnProgress) -> li
     classes = _record(folder)["classes"]
     check_report(folder / PAGE)
     generator = Generator(len(classes)).eval()
-    generator.load_state_dict(checkpoints.load(folder / CHECKPOINT, "generator")["generator"])
+    saved = checkpoints.load(folder / CHECKPOINT, "generator")
+    checkpoints.restore(generator, saved["generator"], folder / CHECKPOINT)
     real = pixels_of(read_collection(folder / PHOTOS).photos)
     noise = torch.randn(count, LATENT, generator=torch.Generator().manual_seed(seed % 2**63))
     candidates: dict[str, Candidate] = {}
@@ -121,9 +122,13 @@ def apply_decisions(folder: Path, decisions: Path) -> Counter[str]:
 
 def with_accepted(split: Split, folder: Path, task: TaskName) -> Split:
     """The split with a GAN's accepted pictures in `train`."""
-    learned = set(_record(folder)["photos_sha256"])
+    record = _record(folder)
+    learned = set(record["photos_sha256"])
+    tainted = {split.groups[path] for path, f in split.fingerprints.items() if f.sha256 in learned}
     held_out = [photo for photo in split.photos if photo.split != "train"]
-    if leaks := [p for p in held_out if split.fingerprints[p.path].sha256 in learned]:
+    alike = split.among(held_out, record["perceptual_hashes"])
+    pairs = zip(held_out, alike, strict=True)
+    if leaks := [photo for photo, seen in pairs if seen or split.groups[photo.path] in tainted]:
         raise TrainingError(
             f"the GAN in {folder} learned from {len(leaks):,} photos that this run holds out, such "
             f"as {leaks[0].path}: train it with this run's photos, --task and --seed"
@@ -138,6 +143,8 @@ def with_accepted(split: Split, folder: Path, task: TaskName) -> Split:
             pictures.append(dataclasses.replace(photo, split="train"))
             hashed = perceptual_hash(thumbnail(photo.path, SIZE))
             fingerprints[photo.path] = Fingerprint(sha256_of(photo.path), hashed)
+    if not pictures:
+        raise TrainingError(f"none of the accepted pictures in {folder} is of a class of this run")
     return dataclasses.replace(split, photos=[*split.photos, *pictures], fingerprints=fingerprints)
 
 
@@ -145,7 +152,8 @@ def _record(folder: Path) -> dict[str, Any]:
     if not (folder / RECORD).is_file():
         raise TrainingError(f"{folder} is not the folder of a GAN: it has no {RECORD}")
     record = read_record(folder / RECORD)
-    if not all(isinstance(record.get(key), list) for key in ("classes", "photos_sha256")):
+    kinds = {"classes": list, "photos_sha256": list, "perceptual_hashes": str}
+    if not all(isinstance(record.get(key), kind) for key, kind in kinds.items()):
         raise TrainingError(f"{folder / RECORD} is damaged")
     return record
 

@@ -16,6 +16,7 @@ from torch.nn.functional import softplus
 
 from herdlens.dataset import synthetic
 from herdlens.dataset.collection import Photo
+from herdlens.dataset.hashes import pack
 from herdlens.dataset.writing import list_photos
 from herdlens.errors import CollectionError, TrainingError
 from herdlens.screening.files import check_folder
@@ -64,6 +65,7 @@ def train_gan(
         "settings": {k: v for k, v in dataclasses.asdict(settings).items() if k != "epochs"},
         "classes": classes,
         "photos_sha256": [split.fingerprints[photo.path].sha256 for photo in real],
+        "perceptual_hashes": pack(split.fingerprints[p.path].perceptual_hash for p in real),
     }
     if (folder / RECORD).exists() and read_record(folder / RECORD) != record:
         raise TrainingError(
@@ -103,7 +105,7 @@ def _fit(
     if os.path.exists(checkpoint):
         state = checkpoints.load(checkpoint, "losses", *parts)
         for name, part in parts.items():
-            part.load_state_dict(state[name])
+            checkpoints.restore(part, state[name], checkpoint)
         losses = state["losses"]
 
     steps, saved_at = math.ceil(len(targets) / settings.batch_size), time.monotonic()
