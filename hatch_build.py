@@ -10,12 +10,14 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 class PhoneAppHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        # A build from another day must not end up in this wheel.
+        shutil.rmtree(Path(self.root, "src/herdlens/hub/bundle"), ignore_errors=True)
         npm = shutil.which("npm")
         if npm is None:
             self.app.display_warning("npm was not found, so the phone app was not built.")
             return
         try:
-            for arguments in (["ci"], ["run", "build"]):
+            for arguments in (["ci", "--include=dev"], ["run", "build"]):
                 subprocess.run([npm, *arguments], cwd=Path(self.root, "phone"), check=True)
         except subprocess.CalledProcessError as error:  # Screening must install all the same.
             self.app.display_warning(f"The phone app was not built: {error}")

@@ -26,7 +26,7 @@ function licences(): Plugin {
 export default defineConfig(({ mode }) => {
   const outDir = path("../src/herdlens/hub/bundle");
   // Safari 16.4 is the first with the WebAssembly SIMD that the runtime needs.
-  const target = ["chrome94", "firefox114", "safari16.4"];
+  const target = ["chrome108", "firefox114", "safari16.4"];
   const resolve = { alias: { "#data": path("../src/herdlens/screening/data") } };
   if (mode === "service-worker") {
     // One classic script with a fixed name, as every browser can register.
@@ -42,6 +42,7 @@ export default defineConfig(({ mode }) => {
     base: "./",
     resolve,
     plugins: [licences()],
+    test: { setupFiles: "src/test-setup.ts" },
     worker: { format: "es" },
     build: { outDir, target, emptyOutDir: true, assetsInlineLimit: 0, modulePreload: false },
   };

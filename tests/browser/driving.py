@@ -1,6 +1,7 @@
 """Driving the phone app in Chromium, for the browser tests and the benchmarks."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from typing import Any
 from playwright.sync_api import Locator, Page, Playwright, expect
 
 #: Long enough for a machine that is busy with other work.
-PATIENCE_MS = 120_000
+PATIENCE_MS = 90_000
 expect.set_options(timeout=PATIENCE_MS)
 
 _READ_STORE = """name => new Promise((resolve, reject) => {
@@ -67,7 +68,6 @@ class Phone:
             self._profile,
             executable_path=chromium(),
             chromium_sandbox=hasattr(os, "geteuid") and os.geteuid() != 0,
-            args=["--disable-gpu", "--disable-quic"],
             is_mobile=True,
             has_touch=True,
             **(self._options | options),
@@ -98,9 +98,7 @@ class Phone:
     def control(self, name: str) -> Locator:
         """The button or link whose text starts with `name`."""
         controls = self.page.locator("a:visible, button:visible, summary:visible")
-        return controls.filter(has=self.page.locator(f":scope:text-matches('^{name}')")).or_(
-            controls.filter(has=self.page.locator(f"span:text-matches('^{name}')"))
-        )
+        return controls.filter(has_text=re.compile(f"^{name}"))
 
     def tap(self, name: str) -> None:
         self.control(name).first.click()

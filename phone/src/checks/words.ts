@@ -49,10 +49,14 @@ export function adviceOnCheck(check: Check): string[] {
   return [...new Set(photos.flatMap(adviceOnPhoto))];
 }
 
+/** The one thing to do about a disease, for those who read no further. */
+export const firstAction = (result: Outcome) =>
+  DISEASES.some((disease) => disease === result) ? [t("result.act_now")] : [];
+
 /** What stands under the result's title: other findings, symptoms, and what was left out. */
 export function qualifiers(check: Check): string[] {
   const [worst, ...lesser] = outcomes(check);
-  const flags = lesser.filter((o) => o === "lsd" || o === "call-vet" || o === "other-condition");
+  const flags = lesser.filter((o) => o === "lsd" || o === "other-condition");
   const symptoms = reportedSymptoms(check).map((symptom) => t(`step.${symptom}`));
   const gaps = unchecked(check).map((step) => t(`step.${step}`));
   const lines = flags.map(title);

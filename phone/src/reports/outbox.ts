@@ -52,7 +52,7 @@ export async function send(): Promise<void> {
   contact.value = await noteModel()
     .then(() => deliverAll(app, loadOutbox))
     .catch(() => "unreachable" as const);
-  const retry = contact.value === "unreachable" && undelivered.value.length > 0;
+  const retry = ["unreachable", "absent"].includes(contact.value) && undelivered.value.length > 0;
   timer = setTimeout(send, sendAgain ? 0 : retry ? retryMs : POLL_MS);
   retryMs = retry ? Math.min(retryMs * 2, POLL_MS) : FIRST_RETRY_MS;
 }

@@ -53,6 +53,7 @@ async function decodeReduced(file: Blob, header: Header, size: number) {
 }
 
 async function decodeAtScale(file: Blob, header: Header, reduction: number): Promise<ImageBitmap> {
+  if (reduction === 1) return createImageBitmap(file);
   const desiredWidth = Math.ceil(header.width / reduction);
   const desiredHeight = Math.ceil(header.height / reduction);
   const data = await file.arrayBuffer();
@@ -60,8 +61,10 @@ async function decodeAtScale(file: Blob, header: Header, reduction: number): Pro
   const { image } = await decoder.decode().finally(() => decoder.close());
   try {
     // The size is only a wish, and a browser whose frames have no rotation may ignore EXIF.
+    // Chromium drops the rotation of a YUV frame.
     const granted = image.codedWidth === desiredWidth && image.codedHeight === desiredHeight;
-    if (!granted || !("rotation" in image)) throw new Error("not decoded as asked");
+    const upright = "rotation" in image && /^(BGR|RGB)/.test(image.format ?? "");
+    if (!granted || !upright) throw new Error("not decoded as asked");
     return await createImageBitmap(image);
   } finally {
     image.close();

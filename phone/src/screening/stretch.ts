@@ -11,13 +11,16 @@ export function jpegReduction(side: number, atLeast: number): number {
   return [8, 4, 2].find((factor) => side >= factor * Math.floor(atLeast)) ?? 1;
 }
 
-/** Takes a picture as strips of RGBA rows, top first, so that it is never in memory twice. */
+/** Takes a picture as strips of RGBA rows, top first. */
 export class Stretcher {
   private readonly columns: number;
-  private readonly rows: number;
   private readonly across: Taps[];
-  /** Each reduced row, stretched to the final width. */
-  private readonly narrow: Uint8Array;
+  private readonly down: Taps[];
+  /** Pillow 13 shrinks a tall picture's height first. The order changes the rounding. */
+  private readonly heightFirst: boolean;
+  /** The reduced rows. Unless the height comes first, they have the final width already. */
+  private readonly kept: Uint8Array;
+  private readonly keptRowBytes: number;
   private filled = 0;
 
   constructor(
@@ -26,29 +29,36 @@ export class Stretcher {
     private readonly size: number,
     private readonly reduction: number,
   ) {
+    const rows = Math.ceil(height / reduction);
     this.columns = Math.ceil(width / reduction);
-    this.rows = Math.ceil(height / reduction);
     this.across = triangleTaps(this.columns, size);
-    this.narrow = new Uint8Array(this.rows * size * 3);
+    this.down = triangleTaps(rows, size);
+    this.heightFirst = rows - size > 2 * Math.max(0, this.columns - size);
+    this.keptRowBytes = 3 * (this.heightFirst ? this.columns : size);
+    this.kept = new Uint8Array(rows * this.keptRowBytes);
   }
 
   /** Every strip but the last must have a multiple of `reduction` rows. */
   add(rgba: Uint8ClampedArray<ArrayBuffer>): void {
-    const { width, size, reduction } = this;
+    const { width, reduction } = this;
     const pixels = new Uint32Array(rgba.buffer, rgba.byteOffset, rgba.length / 4);
     const row = new Uint8Array(this.columns * 3);
     for (let start = 0; start < pixels.length; start += width * reduction) {
       averageBlocks(pixels.subarray(start, start + width * reduction), width, reduction, row);
-      filter(row, 0, this.narrow, this.filled++ * size * 3, 3, this.across);
+      if (this.heightFirst) this.kept.set(row, this.filled);
+      else filter(row, 0, this.kept, this.filled, 3, this.across);
+      this.filled += this.keptRowBytes;
     }
   }
 
   /** RGB bytes, `size` square. */
   finish(): Uint8Array {
-    const { size } = this;
+    const { size, keptRowBytes: step } = this;
+    const short = new Uint8Array(size * step);
+    for (let x = 0; x < step; x += 3) filter(this.kept, x, short, x, step, this.down);
+    if (!this.heightFirst) return short;
     const square = new Uint8Array(size * size * 3);
-    const down = triangleTaps(this.rows, size);
-    for (let x = 0; x < size; x++) filter(this.narrow, x * 3, square, x * 3, size * 3, down);
+    for (let y = 0; y < size; y++) filter(short, y * step, square, y * size * 3, 3, this.across);
     return square;
   }
 }

@@ -13,7 +13,6 @@ import {
   type Answer,
   type Check,
   isPart,
-  needsVet,
   outcomeOfPhoto,
   type Part,
   type Photo,
@@ -23,15 +22,13 @@ import {
   showsWrongPart,
 } from "../checks/check";
 import { addPhoto, changeCheck, unsaved } from "../checks/history";
-import { photoTitle, remedy } from "../checks/words";
+import { firstAction, photoTitle, remedy } from "../checks/words";
 import { t } from "../shell/language";
-import { preferences } from "../shell/preferences";
 import { PhotoButtons } from "../ui/capture";
 import { Button, Notice } from "../ui/controls";
 import { Guide } from "../ui/Guide";
 import { Heatmap } from "../ui/Picture";
 import { Verdict } from "../ui/Verdict";
-import { ContactVet } from "../ui/vet";
 
 const ICONS = {
   fever: Thermometer,
@@ -100,11 +97,8 @@ function PhotoStep({ check, part, next }: { check: Check; part: Part; next: () =
           <Verdict
             outcome={showsWrongPart(photo) ? "incomplete" : photo.finding}
             title={photoTitle(photo)}
-            lines={open ? [howToImprove(photo, part)] : []}
+            lines={open ? [howToImprove(photo, part)] : firstAction(result)}
           />
-          {needsVet(result) && !open && preferences.value.vet_number && (
-            <ContactVet check={check} />
-          )}
           <Heatmap photo={photo} />
         </>
       ) : (

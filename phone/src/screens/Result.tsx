@@ -3,7 +3,14 @@ import { useState } from "preact/hooks";
 import { type Check, needsVet, outcome, outcomeOfPhoto, SYMPTOMS } from "../checks/check";
 import { changeCheck, deleteCheck, unsaved } from "../checks/history";
 import { share } from "../checks/sharing";
-import { adviceOnCheck, partName, photoTitle, qualifiers, title } from "../checks/words";
+import {
+  adviceOnCheck,
+  firstAction,
+  partName,
+  photoTitle,
+  qualifiers,
+  title,
+} from "../checks/words";
 import { outbox } from "../reports/outbox";
 import { stateOf } from "../reports/report";
 import { t, when } from "../shell/language";
@@ -25,7 +32,11 @@ export function Result({ check }: { check: Check }) {
   };
   return (
     <>
-      <Verdict outcome={result} title={title(result)} lines={qualifiers(check)} />
+      <Verdict
+        outcome={result}
+        title={title(result)}
+        lines={[...firstAction(result), ...qualifiers(check)]}
+      />
       {unsaved.value.includes(check.id) && <Notice warning>{t("problem.storage")}</Notice>}
       {quick && first && <Heatmap photo={first} />}
       {needsVet(result) && <ContactVet check={check} />}
@@ -43,7 +54,9 @@ export function Result({ check }: { check: Check }) {
       {!quick && <Steps check={check} />}
       <Record check={check} />
       <p class="soft centred">
-        {when(check.checked_at)} <bdi>{first?.model}</bdi>
+        {when(check.checked_at)}
+        <br />
+        <bdi>{first?.model}</bdi>
       </p>
       <Delete label={t("history.delete")} question={t("history.delete_ask")} onConfirm={remove} />
     </>

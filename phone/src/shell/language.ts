@@ -57,6 +57,6 @@ export function when(time: string): string {
   // With a time of day and no zone, a date is read as local rather than as UTC.
   return new Date(bare ? `${time}T12:00` : time).toLocaleString(
     language.value === "en" ? "en-GB" : language.value,
-    { dateStyle: "medium", timeStyle: bare ? undefined : "short" },
+    { dateStyle: "medium", timeStyle: bare ? undefined : "short", hourCycle: "h23" },
   );
 }

@@ -32,7 +32,7 @@ export function watchForUpdates(): void {
   let controlled = Boolean(workers.controller);
   workers.addEventListener("controllerchange", () => {
     // Every open page moves to the new release together, since the old one's files are gone.
-    if (controlled) location.reload();
+    if (controlled || typeof update.value === "object") location.reload();
     controlled = true;
   });
   workers.addEventListener("message", ({ data: { progress } }) => {
@@ -50,8 +50,9 @@ export function applyUpdate(): void {
 
 function watch(registration: ServiceWorkerRegistration): void {
   const show = () => {
-    update.value = registration.waiting ?? (registration.installing ? 0 : undefined);
-    registration.installing?.addEventListener("statechange", show, { once: true });
+    const { waiting, installing } = registration;
+    update.value = waiting ?? (installing?.state === "installing" ? 0 : undefined);
+    installing?.addEventListener("statechange", show, { once: true });
   };
   show();
   registration.addEventListener("updatefound", show);

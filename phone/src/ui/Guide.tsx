@@ -22,18 +22,16 @@ const DRAWINGS = {
   ),
   mouth: (
     <>
-      <path class="coat" d="M92 22q2 34 6 62h84q4-28 6-62" />
-      <path class="coat" d="M102 128q2 42 38 42t38-42z" />
-      <path class="dark" d="M104 124q6 32 36 32t36-32z" />
-      <path class="tongue" d="M120 140q20-10 40 0-2 22-20 22t-20-22z" />
-      <path class="line" d="M140 138v12" />
-      <path class="skin" d="M96 78q10-18 44-18t44 18q12 20 2 40-8 12-46 12t-46-12q-10-20 2-40z" />
+      <path class="coat" d="M84 14q6 30 6 70h100q0-40 6-70" />
+      <path class="horn" d="M126 14q-2 26-10 46h48q-8-20-10-46" />
+      <path class="skin" d="M98 138q8 34 42 34t42-34z" />
+      <path class="dark" d="M96 138q16 16 44 16t44-16z" />
+      <path class="skin" d="M88 78q12-24 52-24t52 24q16 26 6 50-10 19-58 19t-58-19q-10-24 6-50z" />
       <path
         class="dark"
-        d="M110 84q14 0 14 16-14 4-17-6-2-8 3-10zM170 84q-14 0-14 16 14 4 17-6 2-8-3-10z"
+        d="M98 84q20-4 24 20-6 9-16 3-13-9-8-23zM182 84q-20-4-24 20 6 9 16 3 13-9 8-23z"
       />
-      <circle class="dark" cx="102" cy="34" r="3" />
-      <circle class="dark" cx="178" cy="34" r="3" />
+      <path class="line" d="M140 122v24" />
     </>
   ),
   foot: (

@@ -1,0 +1,65 @@
+"""`herdlens app`."""
+
+import gzip
+import json
+import re
+
+from herdlens.hub import app_files
+from herdlens.screening.model import DEFAULT_MODEL
+
+
+def model_in(folder):
+    parts = json.loads((folder / "release.json").read_bytes())["model_parts"]
+    return b"".join((folder / part).read_bytes() for part in parts)
+
+
+def names_in(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_app_holds_the_commands_model_in_under_30_mb(run, tmp_path, built_in):
+    done = run("app", "--output", tmp_path)
+    assert done.code == 0
+    assert model_in(tmp_path) == DEFAULT_MODEL.read_bytes()
+    packed = sum(path.stat().st_size for path in tmp_path.rglob("*.gz"))
+    assert packed < 30e6
+    assert f"{built_in.model.id}. First download: {packed / 1e6:.1f} MB" in done.words
+    page = (tmp_path / "index.html").read_bytes()
+    assert gzip.decompress((tmp_path / "index.html.gz").read_bytes()) == page
+    assert all(url.startswith(b"./") for url in re.findall(rb'(?:src|href)="(.*?)"', page))
+
+    counts = built_in.model.metadata.card.validation
+    accuracy = json.loads((tmp_path / "release.json").read_bytes())["model"]["accuracy"]
+    assert accuracy["lsd"] == {"count": counts["lsd"]["lsd"], "of": sum(counts["lsd"].values())}
+    assert accuracy["missed"]["of"] == accuracy["lsd"]["of"] + accuracy["fmd"]["of"]
+
+
+def test_writing_again_replaces_the_app_and_nothing_else(run, tmp_path, toy_model, lsd_only_model):
+    site, fresh = tmp_path / "site", tmp_path / "fresh"
+    site.mkdir()
+    (site / "CNAME").write_text("app.example.org")
+    assert run("app", "-o", site, "--model", toy_model).code == 0
+    first = (site / "sw.js").read_bytes()
+    for folder in (site, fresh):
+        assert run("app", "-o", folder, "--model", lsd_only_model).code == 0
+    assert model_in(site) == lsd_only_model.read_bytes()
+    assert names_in(site) == names_in(fresh) | {"CNAME"}
+    assert first != (site / "sw.js").read_bytes() == (fresh / "sw.js").read_bytes()
+
+
+def test_someone_elses_site_is_left_alone(run, tmp_path, toy_model):
+    (tmp_path / "index.html").write_text("Our clinic")
+    done = run("app", "-o", tmp_path, "--model", toy_model)
+    assert done.code == 2
+    assert "choose an empty folder" in done.words
+    assert names_in(tmp_path) == {"index.html"}
+    assert "is a file" in run("app", "-o", tmp_path / "index.html", "--model", toy_model).words
+
+
+def test_without_the_build_both_commands_say_what_to_install(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(app_files, "BUNDLE", tmp_path / "absent")
+    for command in (("app", "--output"), ("serve", "--port", 0, "--data")):
+        done = run(*command, tmp_path / "out")
+        assert done.code == 2
+        assert "Install Node.js" in done.words
+    assert not (tmp_path / "out").exists()
