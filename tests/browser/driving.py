@@ -54,10 +54,9 @@ class Phone:
 
     page: Page
 
-    def __init__(self, playwright: Playwright, profile: Path, **options: Any) -> None:
+    def __init__(self, playwright: Playwright, profile: Path) -> None:
         self._launch = playwright.chromium.launch_persistent_context
         self._profile = profile
-        self._options = {"viewport": {"width": 360, "height": 740}, "locale": "en-GB"} | options
         #: The address of every request, and every error that a page did not handle.
         self.requests: list[str] = []
         self.errors: list[str] = []
@@ -68,9 +67,11 @@ class Phone:
             self._profile,
             executable_path=chromium(),
             chromium_sandbox=hasattr(os, "geteuid") and os.geteuid() != 0,
+            locale="en-GB",
             is_mobile=True,
             has_touch=True,
-            **(self._options | options),
+            viewport={"width": 360, "height": 740},
+            **options,
         )
         self.context.set_default_timeout(PATIENCE_MS)
         self.context.on("request", lambda request: self.requests.append(request.url))

@@ -1,6 +1,7 @@
 """Downloading, starting with no signal, updating, and storage."""
 
 import json
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -75,7 +76,7 @@ def test_a_download_shows_progress_and_resumes(new_phone, site):
 
     site.interfere = fading_signal
     new_phone.page.goto(site.url)
-    says(new_phone, "Downloading 39%")
+    expect(new_phone.page.locator(".progress")).to_have_text(re.compile(r"Downloading [34]\d%"))
     seen.set()
     says(new_phone, "The download stopped")
 
@@ -85,6 +86,14 @@ def test_a_download_shows_progress_and_resumes(new_phone, site):
     says(new_phone, "Ready to use with no signal")
     assert parts_asked(site)
     assert set(stored).isdisjoint(site.log)
+
+
+def test_a_signal_that_keeps_dropping_needs_no_taps(new_phone, site):
+    site.interfere = lambda request: (
+        (503, b"") if "/parts/" in request and len(parts_asked(site)) % 4 == 3 else None
+    )
+    new_phone.open(site.url)
+    says(new_phone, "Ready to use with no signal")
 
 
 def test_an_update_is_whole_or_not_at_all(phone, site, tmp_path, toy, lsd_only_model):

@@ -18,11 +18,17 @@ export async function install(onProgress?: (share: number) => void): Promise<boo
     return false;
   }
   let stored = Boolean(workers.controller);
-  if (!stored) {
-    firstDownload = onProgress;
+  let reached = 0;
+  firstDownload = (share) => {
+    reached = Math.max(reached, share);
+    onProgress?.(reached);
+  };
+  // Signals drop, and browsers end an install after a few minutes. Go on while each try gains.
+  for (let before = -1; !stored && reached > before; ) {
+    before = reached;
     stored = await workers.register("sw.js").then(becomesActive, () => false);
-    firstDownload = undefined;
   }
+  firstDownload = undefined;
   offline.value = stored ? "stored" : "not_stored";
   return stored;
 }

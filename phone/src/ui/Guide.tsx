@@ -22,16 +22,17 @@ const DRAWINGS = {
   ),
   mouth: (
     <>
-      <path class="coat" d="M84 14q6 30 6 70h100q0-40 6-70" />
-      <path class="horn" d="M126 14q-2 26-10 46h48q-8-20-10-46" />
-      <path class="skin" d="M98 138q8 34 42 34t42-34z" />
-      <path class="dark" d="M96 138q16 16 44 16t44-16z" />
-      <path class="skin" d="M88 78q12-24 52-24t52 24q16 26 6 50-10 19-58 19t-58-19q-10-24 6-50z" />
+      <path class="horn" d="M108 28q-14-6-12-24 6 12 22 14zM172 28q14-6 12-24-6 12-22 14z" />
+      <path class="shade" d="M98 36q-26-14-46 2 18 22 46 14zM182 36q26-14 46 2-18 22-46 14z" />
+      <path class="coat" d="M140 16q-44 0-46 36 2 30 8 58h76q6-28 8-58-2-36-46-36z" />
+      <circle class="dark" cx="110" cy="58" r="3.5" />
+      <circle class="dark" cx="170" cy="58" r="3.5" />
+      <path class="tongue" d="M102 146q8 30 38 30t38-30z" />
       <path
-        class="dark"
-        d="M98 84q20-4 24 20-6 9-16 3-13-9-8-23zM182 84q-20-4-24 20 6 9 16 3 13-9 8-23z"
+        class="skin"
+        d="M140 90q-42 0-52 26-8 26 12 37 16 7 40 7t40-7q20-11 12-37-10-26-52-26z"
       />
-      <path class="line" d="M140 122v24" />
+      <path class="dark" d="M106 114q14-2 14 14-16 4-14-14zM174 114q-14-2-14 14 16 4 14-14z" />
     </>
   ),
   foot: (
@@ -51,13 +52,21 @@ const DRAWINGS = {
   ),
 };
 
+/** The corners of a viewfinder. */
+function frame(left: number, top: number, right: number, bottom: number): string {
+  return (
+    `M${left} ${top + 28}v-20q0-8 8-8h20M${right - 28} ${top}h20q8 0 8 8v20` +
+    `M${right} ${bottom - 28}v20q0 8-8 8h-20M${left + 28} ${bottom}h-20q-8 0-8-8v-20`
+  );
+}
+
 export function Guide({ part }: { part: Part }) {
   return (
     <svg class="guide" viewBox="0 0 280 190" aria-hidden="true">
       {DRAWINGS[part]}
       <path
         class="frame"
-        d="M12 44V20q0-8 8-8h24M236 12h24q8 0 8 8v24M268 146v24q0 8-8 8h-24M44 178H20q-8 0-8-8v-24"
+        d={part === "mouth" ? frame(66, 78, 214, 184) : frame(12, 12, 268, 178)}
       />
     </svg>
   );

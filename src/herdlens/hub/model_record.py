@@ -39,7 +39,7 @@ def self_test(model: Model) -> tuple[bytes, dict[str, list[float]]]:
     Image.fromarray(cells).resize((330, 250), Image.Resampling.NEAREST).save(file, "PNG")
     decoded = decode(file.getvalue(), model.metadata.input_size)
     prediction = model.predict(decoded.pixels, min(decoded.size))
-    outputs = {
+    outputs: dict[str, list[float]] = {
         "finding": [FINDINGS.index(prediction.finding)],
         "class_probabilities": list(prediction.class_probabilities.values()),
         "quality": list(prediction.quality.values()),
