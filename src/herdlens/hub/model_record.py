@@ -26,7 +26,7 @@ def describe(model: Model) -> dict[str, object]:
         "scored": SCORED,
         "flaws": FLAWS,
         "diseases": metadata.diseases,
-        "heatmap_scale": heatmap._SCALE.tolist(),
+        "heatmap_scale": heatmap.SCALE.tolist(),
         "training_photos": sum(metadata.card.training_photos.values()),
         "accuracy": _accuracy(metadata),
     }

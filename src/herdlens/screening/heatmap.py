@@ -9,7 +9,7 @@ SIZE = 640
 
 # Evidence, and its colour as red, green, blue and opacity. Weak evidence is not drawn, and strong
 # evidence leaves the lesion visible. Blue to magenta stands out from coats, mud, grass and sores.
-_SCALE = np.array(
+SCALE = np.array(
     [
         [0.00, 0, 110, 255, 0],
         [0.15, 0, 110, 255, 0],
@@ -18,8 +18,8 @@ _SCALE = np.array(
     ]
 )
 _TABLES = [
-    np.interp(np.linspace(0, 1, 256), _SCALE[:, 0], band).round().astype(int).tolist()
-    for band in _SCALE.T[1:]
+    np.interp(np.linspace(0, 1, 256), SCALE[:, 0], band).round().astype(int).tolist()
+    for band in SCALE.T[1:]
 ]
 
 

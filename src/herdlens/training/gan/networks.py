@@ -4,9 +4,11 @@ import itertools
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.parametrizations import spectral_norm
 
 LATENT, SIZE = 128, 128
 _SLOPE = 0.2
+_CLASS_VALUES = 8  # With as many as the noise has, the class drowns it and every picture is alike.
 
 
 class Generator(nn.Module):
@@ -14,9 +16,9 @@ class Generator(nn.Module):
 
     def __init__(self, classes: int) -> None:
         super().__init__()
-        self.classes = nn.Embedding(classes, LATENT)
+        self.classes = nn.Embedding(classes, _CLASS_VALUES)
         layers: list[nn.Module] = [
-            nn.Linear(2 * LATENT, 512 * 8 * 8, bias=False),
+            nn.Linear(LATENT + _CLASS_VALUES, 512 * 8 * 8, bias=False),
             nn.Unflatten(1, (512, 8, 8)),
         ]
         for before, after in itertools.pairwise((512, 256, 128, 64, 3)):
@@ -40,13 +42,15 @@ class Discriminator(nn.Module):
             layers.append(nn.Conv2d(before, after, 4, stride=2, padding=1, bias=before == 3))
             layers += [nn.BatchNorm2d(after)] if before > 3 else []
             layers.append(nn.LeakyReLU(_SLOPE))
-        verdicts = nn.Linear(256 * 4 * 4, classes)  # One for each class; the picture's own counts.
-        self.layers = _initialised(nn.Sequential(*layers, nn.Flatten(), verdicts))
+        self.layers = _initialised(nn.Sequential(*layers, nn.Flatten()))
+        # One verdict for any class, and one for each. Unbounded, they soon leave no gradient.
+        self.verdicts = spectral_norm(nn.Linear(256 * 4 * 4, 1 + classes))
 
     def forward(self, pictures: Tensor, targets: Tensor) -> Tensor:
         """Judge each picture as one of its class."""
-        verdicts: Tensor = self.layers(pictures.contiguous(memory_format=torch.channels_last))
-        return verdicts.gather(1, targets[:, None])[:, 0].float()
+        features = self.layers(pictures.contiguous(memory_format=torch.channels_last))
+        verdicts: Tensor = self.verdicts(features).float()
+        return verdicts[:, 0] + verdicts.gather(1, 1 + targets[:, None])[:, 0]
 
 
 def _initialised(layers: nn.Sequential) -> nn.Sequential:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import avg_pool2d, pad, softplus
 
 from herdlens.dataset import synthetic
 from herdlens.dataset.collection import Photo
@@ -32,6 +32,7 @@ from herdlens.training.team import mixed_precision
 from herdlens.training.trainer import SECONDS_BETWEEN_CHECKPOINTS, Context
 
 RECORD, CHECKPOINT, PHOTOS = "gan.json", "gan.pt", "photos.csv"
+_VARIETY = 10  # With no penalty for sameness, the generator settles on one picture a class.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,11 +119,12 @@ def _fit(
             real = torch.where(mirrored, real.flip(3), real)
             with mixed_precision(device):
                 fake = generator(torch.randn(len(real), LATENT, device=device), kinds)
-                errors = softplus(-judge(real, kinds)) + softplus(judge(fake.detach(), kinds))
+                errors = softplus(-judge(_jogged(real), kinds))
+                errors += softplus(judge(_jogged(fake.detach()), kinds))
             _step(judging, errors.mean())
             with mixed_precision(device):  # The paper's minimax game, in its non-saturating form.
-                caught = softplus(-judge(fake, kinds))
-            _step(drawing, caught.mean())
+                caught = softplus(-judge(_jogged(fake), kinds))
+            _step(drawing, caught.mean() + _sameness(fake, real))
             sums += torch.tensor([errors.mean().item(), caught.mean().item()])
         losses.append((sums / steps).tolist())
         if (
@@ -133,6 +135,26 @@ def _fit(
             checkpoints.save(checkpoint, state | {"losses": losses})
             saved_at = time.monotonic()
         context.on_progress("Training the GAN", len(losses), settings.epochs)
+
+
+def _jogged(pictures: Tensor) -> Tensor:
+    """Shifted and lit at random, so that the discriminator cannot memorise a few hundred photos."""
+    most = SIZE // 8
+    padded = pad(pictures, (most,) * 4)
+    corners = torch.randint(2 * most + 1, (len(pictures), 2)).tolist()
+    moved = [p[:, y : y + SIZE, x : x + SIZE] for p, (y, x) in zip(padded, corners, strict=True)]
+    return (
+        torch.stack(moved) + (torch.rand(len(pictures), 1, 1, 1, device=pictures.device) - 0.5) / 2
+    )
+
+
+def _sameness(fake: Tensor, real: Tensor) -> Tensor:
+    """How much less a batch's pictures differ from each other than its photos do."""
+    drawn, taken = (
+        (avg_pool2d(each.float(), 8).var(0, correction=0) + 1e-6).sqrt().mean()
+        for each in (fake, real)
+    )
+    return _VARIETY * (1 - drawn / taken).relu()
 
 
 def _step(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
