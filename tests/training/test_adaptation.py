@@ -7,8 +7,9 @@ import torch
 from pictures import LABELS, picture
 
 import herdlens
+from herdlens.dataset.collection import read_collection
 from herdlens.dataset.hashes import SeenPhotos, perceptual_hash
-from herdlens.screening.decode import thumbnail
+from herdlens.screening.decode import decode, thumbnail
 from herdlens.training.adaptation import KEPT, Adapted, built_in_network
 from herdlens.training.recipes import ADAPT
 
@@ -34,6 +35,23 @@ def test_new_heads_cannot_move_not_cattle_and_a_dropped_disease_stays_flagged(bu
     expected = [old[names.index("not-cattle")], old[dropped].logsumexp(0)]
     assert new[:2].tolist() == pytest.approx(torch.stack(expected).tolist(), abs=1e-5)
     assert abs(new[3] - old[names.index("lsd-skin")]) > 0.1
+
+
+def test_new_heads_speak_on_a_rejected_picture_only_if_it_is_like_their_photos(photos):
+    train = read_collection(photos / "train").photos  # Drawings, which the built-in model rejects.
+    classes = [*KEPT, *dict.fromkeys(photo.label for photo in train)]
+    network = Adapted(ADAPT, classes, classes[2:]).eval()
+    drawing = torch.tensor(decode(train[0].path, 224).pixels)[None]
+
+    def correction():
+        with torch.no_grad():
+            before = network(drawing)[0][0, 2]
+            network.photo_head.bias += 1
+            return float(network(drawing)[0][0, 2] - before)
+
+    assert correction() < 0.3
+    network.remember(train, classes)
+    assert correction() > 0.7
 
 
 def test_adapting_learns_a_new_class_and_still_rejects_other_pictures(

@@ -1,20 +1,25 @@
 """The built-in model as a network again, and new heads on top of it."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
+from herdlens.dataset.collection import Photo
 from herdlens.errors import TrainingError
 from herdlens.screening.findings import DISEASES, FLAGGED, Finding
 from herdlens.screening.metadata import Label
 from herdlens.screening.model import DEFAULT_MODEL, Model
+from herdlens.training.batches import Validation
 from herdlens.training.configuration import BUILT_IN, Recipe
 from herdlens.training.network import Network, score_with_patches
 from herdlens.training.quantisation import float_weights
 from herdlens.training.recipes import DINOV2
+from herdlens.training.team import Team
 
 NOT_CATTLE = Label("not-cattle", Finding.NOT_CATTLE)
 OTHER_CONDITION = Label("other-condition", Finding.OTHER_CONDITION)
@@ -22,6 +27,8 @@ OTHER_CONDITION = Label("other-condition", Finding.OTHER_CONDITION)
 KEPT = (NOT_CATTLE, OTHER_CONDITION)
 
 _SHAPE = ("backbone", "input_size", "scaling", "top_patches")
+_SAMPLE = 50  # Photos of a class that are enough to place it.
+_EDGE = 0.03  # The range of cosines over which a picture stops being like a class.
 
 
 def network_for(recipe: Recipe, classes: Sequence[Label], taught: Sequence[Label]) -> Network:
@@ -65,11 +72,15 @@ def built_in_network() -> Network:
 class Adapted(Network):
     """Each class starts from the built-in model's score for its like, and new heads correct it.
 
-    Nothing corrects the score of `not-cattle`, or of a class that has no photos.
+    Nothing corrects the score of `not-cattle`, or of a class that has no photos. The new heads know
+    only cattle, so they have no say on a picture that the built-in model rejects, unless it is
+    like the photos of one of their classes.
     """
 
     sources: Tensor
     corrected: Tensor
+    centres: Tensor
+    reaches: Tensor
 
     def __init__(self, recipe: Recipe, classes: Sequence[Label], taught: Sequence[Label]) -> None:
         for name in _SHAPE[1:]:
@@ -86,10 +97,27 @@ class Adapted(Network):
         self.old_photo_head, self.old_patch_head = built_in.photo_head, built_in.patch_head
         old = Model().metadata.classes
         likes = [[label in _heirs(source, classes) for source in old] for label in classes]
-        # (C, old C): 0 where an old class counts towards a new one, and far below it elsewhere.
-        self.register_buffer("sources", torch.where(torch.tensor(likes), 0.0, -1e4))
+        # (C, old C): the log of the share of an old class that counts towards a new one.
+        heirs = torch.tensor(likes).float()
+        self.register_buffer("sources", (heirs / heirs.sum(0).clamp(min=1)).log().clamp(min=-1e4))
+        self._rejecting = old.index(NOT_CATTLE)
+        # Each class's mean embedding, and the least cosine to it that counts as like the class.
+        self.register_buffer("centres", torch.zeros(len(classes), self.photo_head.in_features))
+        self.register_buffer("reaches", torch.ones(len(classes)))
         corrected = [label in taught and label != NOT_CATTLE for label in classes]
         self.register_buffer("corrected", torch.tensor(corrected).float())
+
+    def remember(self, photos: Sequence[Photo], classes: Sequence[Label]) -> None:
+        """Note what each class's photos are like."""
+        for index in self.corrected.nonzero().flatten().tolist():
+            own = [photo for photo in photos if photo.label == classes[index]]
+            batches = Validation(
+                own[:: math.ceil(len(own) / _SAMPLE)], classes, self.recipe, Team()
+            )
+            with torch.no_grad():
+                found = normalize(torch.cat([self(batches[n][0])[2] for n in range(len(batches))]))
+            self.centres[index] = normalize(found.mean(0), dim=0)
+            self.reaches[index] = (found @ self.centres[index]).quantile(0.1) - _EDGE
 
     def score(self, patches: Tensor, embedding: Tensor) -> tuple[Tensor, Tensor]:
         """The old scores, gathered into the new classes, plus the new heads' scores."""
@@ -98,10 +126,15 @@ class Adapted(Network):
             *heads, patches, embedding, self.recipe.top_patches
         )
         logits, evidence = super().score(patches, embedding)
+        say = self.corrected[None]  # (B or 1, C)
+        if not self.training:
+            alike = ((normalize(embedding) @ self.centres.T - self.reaches) / _EDGE).sigmoid()
+            cattle = 1 - old_logits.softmax(1)[:, self._rejecting]
+            say = say * torch.maximum(cattle, alike.amax(1))[:, None]
         return (
-            (old_logits[:, None] + self.sources).logsumexp(2) + logits * self.corrected,
+            (old_logits[:, None] + self.sources).logsumexp(2) + logits * say,
             (old_evidence[:, None] + self.sources[..., None, None]).amax(2)
-            + evidence * self.corrected[:, None, None],
+            + evidence * say[..., None, None],
         )
 
 

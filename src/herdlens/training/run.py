@@ -15,7 +15,7 @@ from herdlens.screening.findings import DISEASES, Finding
 from herdlens.screening.metadata import Card, Label, Metadata, Thresholds
 from herdlens.screening.model import Model
 from herdlens.training import layers
-from herdlens.training.adaptation import KEPT, network_for
+from herdlens.training.adaptation import KEPT, Adapted, network_for
 from herdlens.training.calibration import calibrate
 from herdlens.training.configuration import BUILT_IN, Recipe
 from herdlens.training.curves import write_curves
@@ -53,6 +53,8 @@ def train_network(split: Split, recipe: Recipe, folder: Path, context: Context) 
             f"With no photos of {names}, the model will not name it: its signs will come out as "
             "other-condition."
         )
+    if isinstance(network, Adapted):
+        network.eval().remember(train, classes)
     passes = fit_averaged(network, classes, train, val, folder, context)
 
     def finish() -> None:
