@@ -12,13 +12,27 @@ function licences(): Plugin {
     .filter(([folder, { dev }]) => folder && !dev && existsSync(path(folder)))
     .map(([folder, { version, license }]) => {
       const file = readdirSync(path(folder)).find((name) => /^licen[cs]e/i.test(name));
-      const text = file ? readFileSync(path(`${folder}/${file}`), "utf8") : "";
+      const own = folder.includes("onnxruntime") ? "onnxruntime-licence.txt" : ""; // It ships none.
+      const source = file ? `${folder}/${file}` : own;
+      const text = source && readFileSync(path(source), "utf8");
       return `${folder.split("node_modules/").at(-1)} ${version} (${license})\n\n${text}`;
     });
   return {
     name: "licences",
     generateBundle() {
       this.emitFile({ type: "asset", fileName: "licences.txt", source: notices.join("\n----\n") });
+    },
+  };
+}
+
+/** ONNX Runtime's only build reserves 4 GB even for one thread, which iPhones may refuse. */
+function smallerMemory(): Plugin {
+  return {
+    name: "smaller-memory",
+    transform(code, id) {
+      if (!/onnxruntime-web.*\.mjs$/.test(id)) return null;
+      if (!code.includes("maximum:65536")) this.error("the runtime's memory limit has moved");
+      return code.replace("maximum:65536", "maximum:16384"); // Pages of 64 KiB.
     },
   };
 }
@@ -43,7 +57,7 @@ export default defineConfig(({ mode }) => {
     resolve,
     plugins: [licences()],
     test: { setupFiles: "src/test-setup.ts" },
-    worker: { format: "es" },
+    worker: { format: "es", plugins: () => [smallerMemory()] },
     build: { outDir, target, emptyOutDir: true, assetsInlineLimit: 0, modulePreload: false },
   };
 });

@@ -29,3 +29,6 @@ const loads = await Promise.allSettled([loadPreferences(), loadChecks(), loadOut
 const storageFailed = loads.some(({ status }) => status === "rejected");
 render(<App storageFailed={storageFailed} />, document.getElementById("app") as HTMLElement);
 keepSending();
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden) void Promise.allSettled([loadPreferences(), loadChecks(), loadOutbox()]);
+});

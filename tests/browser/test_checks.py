@@ -5,7 +5,8 @@ import io
 import re
 from urllib.parse import unquote
 
-from pictures import picture
+from pictures import encoded, picture
+from PIL import Image
 from playwright.sync_api import expect
 from steps import (
     DARK,
@@ -110,6 +111,60 @@ def test_the_animal_check_gives_one_result(new_phone, site, app_with, partless_m
     assert animal_check(phone, [photo("lsd-skin"), photo("fmd-mouth"), None]) == "fmd"
     for line in ("Signs of lumpy skin disease", "Check incomplete", "biting insects", "milk"):
         says(phone, line)
+
+
+def test_a_doubtful_photo_cannot_be_retaken_until_it_clears(phone, toy):
+    blends = (Image.blend(picture(0, "mange"), picture(), share / 100) for share in range(45, 70))
+    shots = (encoded(blend, "PNG") for blend in blends)
+    doubtful = next(shot for shot in shots if toy.screen(shot).finding == "unsure")
+    phone.tap("Full animal check")
+    at_step(phone, "skin")
+    phone.choose(doubtful, camera=True)
+    says(phone, "Cannot tell")
+    expect(phone.page.locator("[type=file]")).to_have_count(0)
+    phone.tap("Finish now")
+    assert phone.outcome() == "unsure"
+    says(phone, "Call a vet now if the animal has lumps")
+
+
+def test_a_new_step_ignores_the_second_half_of_a_double_tap(phone):
+    phone.page.clock.install()
+    phone.tap("Full animal check")
+    for step in ("skin", "mouth", "foot"):
+        at_step(phone, step)
+        phone.tap("Skip")
+    at_step(phone, "fever")
+    no = phone.page.get_by_role("button", name="No", exact=True)
+    no.click(trial=True)
+    phone.page.clock.pause_at(phone.page.evaluate("Date.now()") / 1000 + 60)
+    no.click()
+    at_step(phone, "drooling")
+    no.click(force=True)
+    phone.page.clock.resume()
+    phone.page.get_by_role("button", name="Yes", exact=True).click()
+    at_step(phone, "lameness")
+    assert phone.stored("checks")[0]["symptoms"] == {"fever": "no", "drooling": "yes"}
+
+
+def test_a_second_tab_erases_nothing(phone, site):
+    phone.tap("Full animal check")
+    at_step(phone, "skin")
+    first, phone.page = phone.page, phone.context.new_page()
+    phone.open(site.url)
+    second, phone.page = phone.page, first
+    phone.choose(photo("lsd-skin"), camera=True)
+    phone.tap("Finish now")
+    phone.page.get_by_label("vet's phone number").fill("+12025550100")
+    phone.tap("Save number")
+    expect(phone.control("Call vet")).to_be_visible()
+
+    phone.page = second
+    phone.tap("Full animal check")
+    at_step(phone, "skin")
+    phone.page.locator("header select").select_option("fr")
+    says(phone, "Étape")
+    assert sorted(len(check["photos"]) for check in phone.stored("checks")) == [0, 1]
+    assert phone.stored("settings")[0]["vet_number"] == "+12025550100"
 
 
 def test_a_photo_of_the_wrong_part_clears_nothing(phone):

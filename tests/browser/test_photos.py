@@ -57,9 +57,14 @@ def test_48_megapixels_give_a_result_and_a_small_copy(phone, toy, tmp_path):
     assert all(100_000 < size <= 320_000 for size in phone.stored("photos"))
 
 
+def test_a_whole_progressive_jpeg_is_screened(phone, toy):
+    assert_agrees(phone, toy, encoded(picture(4, "lsd-skin"), progressive=True), 0.005)
+
+
 def test_bad_files_get_a_plain_message_and_no_result(phone):
     whole, heic = photo(size=(1000, 800)), io.BytesIO()
     pillow_heif.from_pillow(picture()).save(heic)
+    progressive = encoded(picture(), progressive=True)
     png = encoded(picture(), "PNG")
     huge = png[:16] + (30_000).to_bytes(4) * 2 + png[24:]
     for file, message in (
@@ -69,6 +74,9 @@ def test_bad_files_get_a_plain_message_and_no_result(phone):
         (whole[: len(whole) // 2], "damaged"),
         (b"<svg xmlns='http://www.w3.org/2000/svg' width='300' height='300'/>", "not a photo"),
         (whole[: len(whole) // 2].ljust(len(whole), b"\0"), "damaged"),
+        (whole[: len(whole) // 3] + b"\xff\xd9", "damaged"),
+        (b"", "not a photo"),
+        (progressive[: len(progressive) // 3] + b"\xff\xd9", "damaged"),
         (huge, "over 64 MP"),
         (png[: len(png) // 2], "damaged"),
     ):

@@ -157,6 +157,28 @@ def test_every_text_goes_before_any_photo(phone, site):
     assert ["/photos/" in request for request in uploads(site)] == [False] * 3 + [True] * 3
 
 
+def test_a_report_that_keeps_failing_holds_back_no_other(phone, site):
+    animal_check(phone, [photo("lsd-skin", seed) for seed in range(3)])
+    stuck = report(phone)
+    phone.check(photo("fmd-mouth"), camera=True)
+    report(phone)
+    site.interfere = lambda request: (500, {}) if f"{stuck}/photos" in request else None
+    join(phone, site)
+    site.wait_for(lambda: len(site.photos) == 1 and any("receipts" in line for line in site.log))
+
+
+def test_a_report_that_the_hub_has_lost_is_sent_again(phone, site):
+    join(phone, site)
+    phone.check(photo("lsd-skin"), camera=True)
+    report_id = report(phone)
+    site.wait_for(lambda: site.photos)
+    phone.page.locator("[data-contact=done]").wait_for()
+    site.reports.clear()
+    site.photos.clear()
+    refresh(phone)
+    site.wait_for(lambda: report_id in site.reports and site.photos)
+
+
 def test_only_the_hubs_own_receipt_counts(phone, site):
     join(phone, site)
     site.interfere = lambda request: (200, b"<h1>Log in to use Wi-Fi</h1>")

@@ -55,6 +55,13 @@ export function outcomeOfPhoto(photo: Photo | undefined): Outcome {
   return rules.outcome_of_finding[photo.finding] as Outcome;
 }
 
+/** Another try must not erase signs, nor a real doubt: the most serious photo decides. */
+export function isReplaceable(photo: Photo | undefined): boolean {
+  if (photo?.finding !== "unsure") return outcomeOfPhoto(photo) === "incomplete";
+  const { lsd, fmd, "other-condition": other } = photo.probabilities;
+  return (lsd ?? 0) + (fmd ?? 0) + (other ?? 0) < rules.doubt_that_stays;
+}
+
 /** Everything that the check's photos and answers point to, the most serious first. */
 export function outcomes(check: Check): Outcome[] {
   if (check.kind === "quick") return check.photos.map((photo) => photo.finding);

@@ -6,7 +6,7 @@ import { database, remove } from "../shell/database";
 import { locate } from "../shell/place";
 import { askToPersist, preferences } from "../shell/preferences";
 import { newestFirst, newId, now } from "../shell/stamps";
-import { type Check, PARTS, type Part, type Source } from "./check";
+import { type Check, isReplaceable, PARTS, type Part, photoOf, type Source } from "./check";
 
 export const checks = signal<Check[]>([]);
 /** The ids of checks whose latest change could not be stored. */
@@ -15,9 +15,25 @@ const unsavedPhotos = new Map<string, ArrayBuffer>();
 
 export const findCheck = (id: string | undefined) => checks.value.find((check) => check.id === id);
 
-export async function loadChecks(): Promise<void> {
-  const stored = await (await database()).getAll("checks");
-  checks.value = newestFirst(stored, (check) => check.checked_at);
+/** Photos of one day say nothing of the animal on the next. */
+const RESUMABLE_MS = 12 * 3_600_000;
+/** A fix that comes later, as when the phone was pocketed, may be of another place. */
+const FIX_MS = 120_000;
+
+/** Read the checks again, since another tab may have changed them. */
+export function loadChecks(): Promise<void> {
+  return inTurn(async () => {
+    const stored = (await (await database()).getAll("checks")).filter(isSaved).map(endedIfStale);
+    const all = [...stored, ...checks.value.filter((check) => !isSaved(check))];
+    checks.value = newestFirst(all, (check) => check.checked_at);
+  });
+}
+
+const isSaved = ({ id }: Check) => !unsaved.value.includes(id);
+
+function endedIfStale(check: Check): Check {
+  const stale = Date.now() - Date.parse(check.checked_at) > RESUMABLE_MS;
+  return stale && !isUnused(check) ? { ...check, step: null } : check;
 }
 
 export async function jpegOf(photo: string): Promise<ArrayBuffer> {
@@ -43,6 +59,7 @@ export async function quickCheck(file: Blob, source: Source): Promise<Check> {
 
 /** It is stored before the first photo, since opening the camera may kill the page. */
 export async function startAnimalCheck(): Promise<Check> {
+  await loadChecks().catch(() => undefined);
   const unused = checks.value.find(isUnused);
   const check = { ...blank("animal"), ...(unused && { id: unused.id }) };
   await inTurn(() => save(check));
@@ -52,13 +69,15 @@ export async function startAnimalCheck(): Promise<Check> {
 export const isUnused = (check: Check) =>
   check.step !== null && !check.photos.length && !Object.keys(check.symptoms).length;
 
-/** Take a part's photo, in place of any earlier one. */
+/** Take a part's photo, in place of an earlier one that may be replaced. */
 export async function addPhoto(id: string, part: Part, file: Blob, source: Source): Promise<void> {
   const photo = await screenPhoto(file, source, part);
-  await changeCheck(id, ({ photos }) => ({
-    photos: PARTS.flatMap((step) =>
-      step === part ? photo : photos.filter((p) => p.step === step),
-    ),
+  await changeCheck(id, (check) => ({
+    checked_at: check.photos.length ? check.checked_at : now(),
+    photos: PARTS.flatMap((step) => {
+      const earlier = photoOf(check, step);
+      return step === part && isReplaceable(earlier) ? photo : (earlier ?? []);
+    }),
   }));
   void notePlace(id, source);
 }
@@ -66,8 +85,11 @@ export async function addPhoto(id: string, part: Part, file: Blob, source: Sourc
 /** Resolves once the change is stored and shown. */
 export function changeCheck(id: string, change: (check: Check) => Partial<Check>): Promise<void> {
   return inTurn(async () => {
-    const check = findCheck(id);
-    if (check) await save({ ...check, ...change(check) });
+    const shown = findCheck(id);
+    if (!shown) return;
+    const read = async () => (await database()).get("checks", id);
+    const check = endedIfStale((isSaved(shown) && (await read().catch(() => shown))) || shown);
+    await save({ ...check, ...change(check) });
   });
 }
 
@@ -107,8 +129,10 @@ async function screenPhoto(file: Blob, source: Source, step: Part | null) {
 /** A gallery photo was not taken here, so it gets no place. */
 async function notePlace(id: string, source: Source): Promise<void> {
   if (source !== "camera" || !preferences.value.keep_place || findCheck(id)?.place) return;
+  const asked = Date.now();
   const place = await locate();
-  if (typeof place === "object") await changeCheck(id, () => ({ place }));
+  if (typeof place === "object" && Date.now() - asked < FIX_MS)
+    await changeCheck(id, () => ({ place }));
 }
 
 async function save(check: Check): Promise<void> {

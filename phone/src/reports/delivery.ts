@@ -7,6 +7,8 @@ import { type Entry, type Membership, photosToSend, type Receipt } from "./repor
 export const SYNC_TAG = "outbox";
 /** After this many failures in a row, the signal is gone and the pass ends. */
 const PATIENCE = 3;
+/** Uploads that have failed go last, or a few that always fail would hold back the rest. */
+const failing = new Set<string>();
 
 /** How the pass went. After `done`, nothing is left that could be sent. */
 export type Contact = "done" | "not_joined" | "unreachable" | "absent" | "revoked";
@@ -17,7 +19,7 @@ export async function storedMembership(): Promise<Membership | undefined> {
 
 /** Send every report's text, then each photo by itself, then fetch the vet's verdicts. */
 export function deliverAll(app: URL, onChange: () => Promise<void>): Promise<Contact> {
-  const pass = () => deliver(app, onChange);
+  const pass = () => deliver(app, onChange, true);
   // Two passes at once would be harmless, but would spend the user's data twice.
   return navigator.locks ? navigator.locks.request("herdlens-outbox", pass) : pass();
 }
@@ -29,14 +31,13 @@ export async function amend(id: string, change: (entry: Entry) => Partial<Entry>
   await Promise.all([entry && store.put({ ...entry, ...change(entry) }), done]);
 }
 
-async function deliver(app: URL, onChange: () => Promise<void>): Promise<Contact> {
+async function deliver(app: URL, onChange: () => Promise<void>, first: boolean): Promise<Contact> {
   const member = await storedMembership();
   if (!member) return "not_joined";
   const hub = new Hub(app, member);
   let contact: Contact = "done";
   let failures = 0;
-  // One upload that keeps failing must not hold back the others.
-  for await (const { report, item, send } of uploads(hub)) {
+  for await (const { report, item, send } of failingLast(uploads(hub))) {
     const answer = await send();
     if (!failed(answer)) {
       await amend(report, () => ({ receipt: answer }));
@@ -44,25 +45,49 @@ async function deliver(app: URL, onChange: () => Promise<void>): Promise<Contact
       await amend(report, ({ refusals }) => ({ refusals: { ...refusals, [item]: answer.reason } }));
     } else {
       contact = answer.failure;
-      if (contact !== "unreachable" || ++failures === PATIENCE) return contact;
+      if (contact !== "unreachable") return contact;
+      failing.add(item);
+      if (++failures === PATIENCE) break;
       continue;
     }
     failures = 0;
+    failing.delete(item);
     await onChange();
   }
 
   const news = await hub.receipts();
   if (failed(news)) return news.failure === "refused" ? "unreachable" : news.failure;
   const entries = await (await database()).getAll("outbox");
+  let lost = false;
   for (const { report, receipt: known } of entries) {
     // A receipt for text that this phone has not delivered may be for other content.
-    const receipt = known && news.receipts.find(({ id }) => id === report.id);
-    if (receipt && JSON.stringify(receipt) !== JSON.stringify(known)) {
+    if (!known) continue;
+    // A hub that was restored from a backup may no longer have the report.
+    const receipt = news.receipts.find(({ id }) => id === report.id) ?? null;
+    lost ||= !receipt;
+    if (JSON.stringify(receipt) !== JSON.stringify(known)) {
       await amend(report.id, () => ({ receipt }));
     }
   }
   await onChange();
-  return contact;
+  const waiting = entries.some((e) => e.receipt && photosToSend(e).some((p) => !(p in e.refusals)));
+  return first && (lost || (waiting && contact === "done"))
+    ? deliver(app, onChange, false)
+    : contact;
+}
+
+async function* failingLast(all: AsyncGenerator<Upload>): AsyncGenerator<Upload> {
+  const held: Upload[] = [];
+  for await (const upload of all) {
+    if (failing.has(upload.item)) held.push(upload);
+    else yield upload;
+  }
+  // The one tried longest ago goes first.
+  const order = [...failing];
+  for (const upload of held.sort((a, b) => order.indexOf(a.item) - order.indexOf(b.item))) {
+    failing.delete(upload.item);
+    if (await (await database()).getKey("outbox", upload.report)) yield upload;
+  }
 }
 
 interface Upload {

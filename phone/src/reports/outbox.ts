@@ -54,6 +54,7 @@ export async function send(): Promise<void> {
     .catch(() => "unreachable" as const);
   const retry = ["unreachable", "absent"].includes(contact.value) && undelivered.value.length > 0;
   timer = setTimeout(send, sendAgain ? 0 : retry ? retryMs : POLL_MS);
+  if (retry) sendInBackground(); // Browsers give up on it after a few tries.
   retryMs = retry ? Math.min(retryMs * 2, POLL_MS) : FIRST_RETRY_MS;
 }
 
@@ -116,6 +117,10 @@ export async function join(invitation: string): Promise<Failure | undefined> {
 
 function sendWhenPossible(): void {
   void send();
+  sendInBackground();
+}
+
+function sendInBackground(): void {
   type Syncing = ServiceWorkerRegistration & { sync?: { register(tag: string): Promise<void> } };
   // Where the browser cannot send in the background, reports go while the app is open.
   navigator.serviceWorker?.ready

@@ -1,6 +1,6 @@
 /** From a file to the model's input, and to the copy that is kept. */
 
-import { type Header, inspect } from "./header";
+import { endsInGrey, type Header, inspect } from "./header";
 import { Problem } from "./problem";
 import { jpegReduction, Stretcher } from "./stretch";
 
@@ -28,7 +28,9 @@ export interface Decoded {
 export async function decode(file: Blob, size: number): Promise<Decoded> {
   const header = await inspect(file);
   const reduced = await decodeReduced(file, header, size).catch(() => undefined);
-  return reduced ?? decodeWhole(file, header, size);
+  const decoded = reduced ?? (await decodeWhole(file, header, size));
+  if (header.type === "jpg" && endsInGrey(decoded.pixels, size)) throw new Problem("damaged");
+  return decoded;
 }
 
 /**

@@ -49,6 +49,9 @@ async function launch(): Promise<Worker> {
   const downloading = (progress: number) => {
     engine.value = progress < 1 ? { stage: "downloading", progress } : { stage: "starting" };
   };
+  if (typeof WebAssembly === "undefined" || typeof OffscreenCanvas === "undefined") {
+    throw new Problem("unsupported"); // Before the user has paid for the download.
+  }
   const start = await fetchRelease();
   release.value = start;
   const stored = await install(downloading);

@@ -40,13 +40,32 @@ function readHeader(bytes: Uint8Array): Partial<Header> {
   }
 }
 
-/** Some browsers fill in a JPEG that was cut short, and half a photo must not clear an animal. */
+/** Browsers fill in a JPEG that was cut short, and half a photo must not clear an animal. */
 function reachesEndMarker(jpeg: Uint8Array): boolean {
+  const byte = (at: number) => jpeg[at] ?? 0;
+  /** In a progressive JPEG, the component of brightness, until its last scan has been seen. */
+  let awaited: number | undefined;
   for (let at = jpeg.indexOf(0xff, 2); at >= 0; at = jpeg.indexOf(0xff, at + 1)) {
-    const marker = jpeg[at + 1] ?? 0;
-    if (marker === 0xd9) return true;
-    // Step over an application segment, which may hold a thumbnail with a marker of its own.
-    if (marker >= 0xe0 && marker <= 0xef) at += 1 + (jpeg[at + 2] ?? 0) * 256 + (jpeg[at + 3] ?? 0);
+    const marker = byte(at + 1);
+    if (marker === 0xd9) return awaited === undefined;
+    if (marker === 0xc2) awaited = byte(at + 10);
+    const lastBit = byte(at + 8) === 63 && byte(at + 9) % 16 === 0;
+    if (marker === 0xda && byte(at + 4) === 1 && byte(at + 5) === awaited && lastBit) {
+      awaited = undefined;
+    }
+    // Step over a segment, which may hold a thumbnail with markers of its own.
+    const hasLength = marker >= 0xc0 && marker < 0xff && (marker < 0xd0 || marker > 0xd9);
+    if (hasLength) at += 1 + byte(at + 2) * 256 + byte(at + 3);
   }
   return false;
+}
+
+/** After an early end marker the decoder paints grey: one edge is flat, and the opposite is not. */
+export function endsInGrey(pixels: Uint8Array, size: number): boolean {
+  const isGrey = (first: number, stride: number) =>
+    Array.from({ length: size }, (_, n) => 3 * (first + n * stride)).every((at) =>
+      pixels.subarray(at, at + 3).every((level) => level === 127 || level === 128),
+    );
+  const last = size - 1;
+  return isGrey(0, 1) !== isGrey(last * size, 1) || isGrey(0, size) !== isGrey(last, size);
 }

@@ -3,7 +3,7 @@ import type { Measure } from "../screening/release";
 import { advice, language, list, t } from "../shell/language";
 import { Facts, Link, Notice } from "../ui/controls";
 
-const LIMITS = ["suspicion", "missed", "untested", "alarms"] as const;
+const LIMITS = ["suspicion", "missed", "distant", "untested", "alarms"] as const;
 
 export function About() {
   const { model, version } = release.value ?? {};

@@ -9,10 +9,12 @@ import {
   Thermometer,
   TrendingUp,
 } from "lucide-preact";
+import { useEffect, useState } from "preact/hooks";
 import {
   type Answer,
   type Check,
   isPart,
+  isReplaceable,
   outcomeOfPhoto,
   type Part,
   type Photo,
@@ -22,7 +24,7 @@ import {
   showsWrongPart,
 } from "../checks/check";
 import { addPhoto, changeCheck, unsaved } from "../checks/history";
-import { firstAction, photoTitle, remedy } from "../checks/words";
+import { firstAction, photoTitle, remedy, title } from "../checks/words";
 import { t } from "../shell/language";
 import { PhotoButtons } from "../ui/capture";
 import { Button, Notice } from "../ui/controls";
@@ -38,13 +40,20 @@ const ICONS = {
   others_sick: TrendingUp,
 };
 const ANSWERS: Answer[] = ["yes", "no", "unknown"];
+/** A double tap must not answer a question that has not been read. */
+const SETTLE_MS = 450;
 
 export function AnimalCheck({ check, step }: { check: Check; step: Part | Symptom }) {
   const index = STEPS.indexOf(step);
   const move = (by: number, change: Partial<Check> = {}) =>
     changeCheck(check.id, () => ({ ...change, step: STEPS[index + by] ?? null }));
+  const [settled, setSettled] = useState<string>();
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(step), SETTLE_MS);
+    return () => clearTimeout(timer);
+  }, [step]);
   return (
-    <div class="stack fill" data-step={step}>
+    <div class={settled === step ? "stack fill" : "stack fill settling"} data-step={step}>
       <div class="steps">
         <p>
           {t("animal.step", { step: index + 1, steps: STEPS.length })} · {t(`step.${step}`)}
@@ -88,8 +97,8 @@ export function AnimalCheck({ check, step }: { check: Check; step: Part | Sympto
 function PhotoStep({ check, part, next }: { check: Check; part: Part; next: () => unknown }) {
   const photo = photoOf(check, part);
   const result = outcomeOfPhoto(photo);
-  // A photo with signs is never replaced: the most serious one decides.
-  const open = result === "incomplete" || result === "unsure";
+  const open = isReplaceable(photo);
+  const action = result === "unsure" ? [title("call-vet")] : firstAction(result);
   return (
     <>
       {photo ? (
@@ -97,7 +106,7 @@ function PhotoStep({ check, part, next }: { check: Check; part: Part; next: () =
           <Verdict
             outcome={showsWrongPart(photo) ? "incomplete" : photo.finding}
             title={photoTitle(photo)}
-            lines={open ? [howToImprove(photo, part)] : firstAction(result)}
+            lines={open ? [howToImprove(photo, part)] : action}
           />
           <Heatmap photo={photo} />
         </>

@@ -28,11 +28,19 @@ export interface Preferences {
 const VERSION = 1;
 let opened: Promise<IDBPDatabase<Schema>> | undefined;
 
-export function database(): Promise<IDBPDatabase<Schema>> {
-  opened ??= open().catch((error) => {
+export async function database(): Promise<IDBPDatabase<Schema>> {
+  try {
+    const connection = await connect();
+    connection.transaction("settings"); // iPhones close a connection in the background, unannounced.
+    return connection;
+  } catch {
     opened = undefined;
-    throw error;
-  });
+    return connect();
+  }
+}
+
+function connect(): Promise<IDBPDatabase<Schema>> {
+  opened ??= open();
   return opened;
 }
 

@@ -23,7 +23,10 @@ export async function loadPreferences(): Promise<void> {
 export async function prefer(change: Partial<Preferences>): Promise<boolean> {
   preferences.value = { ...preferences.value, ...change };
   try {
-    await (await database()).put("settings", preferences.value, "preferences");
+    // Only the change is written, since another tab may have made others.
+    const { store, done } = (await database()).transaction("settings", "readwrite");
+    const merged = { ...(await store.get("preferences")), ...change };
+    await Promise.all([store.put(merged, "preferences"), done]);
     return true;
   } catch {
     return false;

@@ -28,9 +28,6 @@ self.onmessage = async ({ data: order }: MessageEvent<Order>) => {
 };
 
 async function start(release: Release, base: string): Promise<null> {
-  if (typeof WebAssembly === "undefined" || typeof OffscreenCanvas === "undefined") {
-    throw new Problem("unsupported");
-  }
   const { runtime_parts, model_parts, self_test, model } = release;
   const total = runtime_parts.length + model_parts.length + self_test.parts.length;
   let fetched = 0;

@@ -47,8 +47,8 @@ def _app_files(model: Model) -> dict[str, bytes]:
     if not (BUNDLE / _SERVICE_WORKER).is_file():
         raise HerdlensError(
             "the phone app was not built when herdlens was installed. Install Node.js 20.19 or "
-            "later, with npm, from https://nodejs.org. Then, in a clone of herdlens, run: "
-            'pip install ".[hub]"'
+            "22.12 or later, with npm, from https://nodejs.org. Then, online and in a clone of "
+            'herdlens, run: pip install ".[hub]" (with -v, it says why a build fails)'
         )
     built = {
         path.relative_to(BUNDLE).as_posix(): path.read_bytes()
