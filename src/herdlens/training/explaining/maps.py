@@ -15,6 +15,7 @@ def own_map(network: Network, pixels: Pixels, target: int) -> tuple[str, NDArray
     photos = torch.tensor(pixels)[None]
     if isinstance(network.backbone, VisionTransformer):
         name, grid = "Attention rollout", rollout(network, photos)
+        grid = grid.clamp(max=grid.quantile(0.97))  # A few patches soak up attention in most ViTs.
     else:
         name, grid = "Grad-CAM", grad_cam(network, photos, target)
     grid = grid[0] - grid.min()
