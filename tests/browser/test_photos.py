@@ -61,6 +61,12 @@ def test_a_whole_progressive_jpeg_is_screened(phone, toy):
     assert_agrees(phone, toy, encoded(picture(4, "lsd-skin"), progressive=True), 0.005)
 
 
+def test_signs_above_a_grey_end_are_still_shown(phone, toy):
+    image = picture(4, "lsd-skin")
+    image.paste((128, 128, 128), (0, 192, 320, 240))
+    assert phone.check(encoded(image)) == toy.screen(encoded(image)).finding == "lsd"
+
+
 def test_bad_files_get_a_plain_message_and_no_result(phone):
     whole, heic = photo(size=(1000, 800)), io.BytesIO()
     pillow_heif.from_pillow(picture()).save(heic)

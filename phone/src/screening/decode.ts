@@ -25,12 +25,11 @@ export interface Decoded {
   jpeg: ArrayBuffer;
 }
 
-export async function decode(file: Blob, size: number): Promise<Decoded> {
+export async function decode(file: Blob, size: number): Promise<Decoded & { cutShort: boolean }> {
   const header = await inspect(file);
   const reduced = await decodeReduced(file, header, size).catch(() => undefined);
   const decoded = reduced ?? (await decodeWhole(file, header, size));
-  if (header.type === "jpg" && endsInGrey(decoded.pixels, size)) throw new Problem("damaged");
-  return decoded;
+  return { ...decoded, cutShort: header.type === "jpg" && endsInGrey(decoded.pixels, size) };
 }
 
 /**

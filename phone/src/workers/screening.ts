@@ -67,16 +67,20 @@ async function download(url: URL): Promise<Blob> {
 
 async function screen(photo: Blob): Promise<Screened> {
   if (!trusted) throw new Problem("self_test");
-  const { outputs, jpeg } = await run(trusted, photo);
-  return { screening: toScreening(outputs, trusted.model), jpeg };
+  const { outputs, jpeg, cutShort } = await run(trusted, photo);
+  const screening = toScreening(outputs, trusted.model);
+  // What is left of a photo can still show signs, but it cannot clear an animal.
+  if (cutShort && ["no-signs", "not-cattle"].includes(screening.finding))
+    throw new Problem("damaged");
+  return { screening, jpeg };
 }
 
 async function run({ session, model }: Loaded, photo: Blob) {
   const size = model.input_size;
-  const { pixels, shortSide, jpeg } = await decode(photo, size);
+  const { pixels, shortSide, jpeg, cutShort } = await decode(photo, size);
   const inputs = {
     photo: new Tensor("uint8", pixels, [size, size, 3]),
     short_side: new Tensor("int32", [shortSide], []),
   };
-  return { jpeg, outputs: (await session.run(inputs)) as Outputs };
+  return { jpeg, cutShort, outputs: (await session.run(inputs)) as Outputs };
 }
