@@ -1,4 +1,4 @@
-"""Builds the phone app into the wheel. Without Node.js, the wheel is built without the app."""
+"""Builds the phone app and the hub's scripts into the wheel. Without Node.js, it has neither."""
 
 import shutil
 import subprocess
@@ -11,7 +11,8 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 class PhoneAppHook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         # A build from another day must not end up in this wheel.
-        shutil.rmtree(Path(self.root, "src/herdlens/hub/bundle"), ignore_errors=True)
+        for built in ("assets", "bundle"):
+            shutil.rmtree(Path(self.root, "src/herdlens/hub", built), ignore_errors=True)
         npm = shutil.which("npm")
         if npm is None:
             self.app.display_warning("npm was not found, so the phone app was not built.")

@@ -1,5 +1,6 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { gzipSync } from "node:zlib";
 import { defineConfig, type Plugin } from "vite";
 
 const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
@@ -37,11 +38,35 @@ function smallerMemory(): Plugin {
   };
 }
 
+/** WhiteNoise serves a file's `.gz` twin to browsers that take one. */
+function gzipTwins(): Plugin {
+  return {
+    name: "gzip-twins",
+    writeBundle({ dir }, bundle) {
+      for (const name of Object.keys(bundle)) {
+        writeFileSync(`${dir}/${name}.gz`, gzipSync(readFileSync(`${dir}/${name}`)));
+      }
+    },
+  };
+}
+
 export default defineConfig(({ mode }) => {
   const outDir = path("../src/herdlens/hub/bundle");
   // Safari 16.4 is the first with the WebAssembly SIMD that the runtime needs.
   const target = ["chrome108", "firefox114", "safari16.4"];
   const resolve = { alias: { "#data": path("../src/herdlens/screening/data") } };
+  if (mode === "hub") {
+    // Fixed names, which the hub's templates refer to.
+    const output = { entryFileNames: "[name].js", assetFileNames: "[name][extname]" };
+    const rolldownOptions = { input: [path("hub/pages.ts"), path("hub/map.ts")], output };
+    const assets = path("../src/herdlens/hub/assets");
+    return {
+      base: "./",
+      publicDir: false,
+      plugins: [licences(), gzipTwins()],
+      build: { outDir: assets, target, emptyOutDir: true, cssCodeSplit: false, rolldownOptions },
+    };
+  }
   if (mode === "service-worker") {
     // One classic script with a fixed name, as every browser can register.
     const output = { format: "iife", entryFileNames: "sw.js" } as const;

@@ -1,85 +1,186 @@
-"""`herdlens serve`."""
+"""`herdlens serve` and `herdlens hub`, as real processes."""
 
 import gzip
 import json
 import socket
 import subprocess
 import sys
+import time
 from http.client import HTTPConnection
 from types import SimpleNamespace
-from urllib.parse import urlsplit
 
 import pytest
-from driving import served
+from acting import jpeg
+from running import PASSWORD, RunningHub, Visitor, command, new_database, sent_report
 
 import herdlens
-from herdlens.hub import addresses, server
+from herdlens.hub import addresses
+from herdlens.hub.models import Entry, Photo, Report
 
 
 @pytest.fixture(scope="module")
-def hub(tmp_path_factory, toy_model):
-    with served(tmp_path_factory.mktemp("hub"), "--model", str(toy_model)) as url:
-        yield urlsplit(url)
+def served(tmp_path_factory, toy_model):
+    with RunningHub(tmp_path_factory.getbasetemp() / "served", "--model", toy_model) as running:
+        yield running
 
 
-def ask(hub, path, method="GET", **headers):
-    connection = HTTPConnection(hub.netloc, timeout=60)
+def ask(served, path, method="GET", **headers):
+    connection = HTTPConnection("127.0.0.1", served.port, timeout=60)
     connection.request(method, path, headers={k.replace("_", "-"): v for k, v in headers.items()})
     response = connection.getresponse()
     return SimpleNamespace(status=response.status, headers=response.headers, body=response.read())
 
 
-@pytest.fixture
-def announced(run, tmp_path, toy_model, monkeypatch):
-    """What the command prints before it starts to serve."""
-    monkeypatch.setattr(server, "run", lambda hub, listener: None)
-    return lambda *more: run("serve", "--port", 0, "--data", tmp_path, "--model", toy_model, *more)
+def until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
-def test_routes(hub):
-    assert hub.hostname == "127.0.0.1"
-    assert json.loads(ask(hub, "/healthz").body) == {
-        "status": "ok",
-        "version": herdlens.__version__,
-    }
-    assert ask(hub, "/healthz", "POST").status == 405
-    assert ask(hub, "/").headers["Location"] == ask(hub, "/app").headers["Location"] == "app/"
-    assert b"<title>herdlens" in ask(hub, "/app/").body
-    assert ask(hub, "/app/missing.js").status == ask(hub, "/api/v1/phones", "POST").status == 404
+def test_routes(served):
+    assert served.url.startswith("http://127.0.0.1:")
+    assert "Phones cannot reach it" in served.said
+    assert "█" not in served.said
+    health = json.loads(ask(served, "/healthz").body)
+    assert health == {"status": "ok", "version": herdlens.__version__}
+    assert ask(served, "/healthz", "POST").status == 405
+    assert ask(served, "/").headers["Location"] == ask(served, "/app").headers["Location"] == "app/"
+    assert b"<title>herdlens" in ask(served, "/app/", Host="any.test").body
+    for missing in ("/app/missing.js", "/app/../secret", "/photos/", "/assets/../hub.sqlite3"):
+        assert ask(served, missing).status == 404
+    assert b"--public-url" in ask(served, "/hub/sign-in/", Host="any.test").body
 
 
-def test_files_are_compressed_and_only_unchanging_ones_are_cached(hub, toy):
-    record = ask(hub, "/app/release.json", Accept_Encoding="gzip")
+def test_an_oversized_body_is_refused_before_it_is_sent(served):
+    assert ask(served, "/api/v1/phones", "POST", Content_Length="50000000").status == 413
+
+
+def test_the_folder_is_private_and_takes_one_server(served, tmp_path_factory):
+    data = tmp_path_factory.getbasetemp() / "served"
+    for path in (data, data / "secret", data / "hub.sqlite3", data / "photos"):
+        assert path.stat().st_mode & 0o077 == 0
+    before = (data / "app" / "release.json").read_bytes()
+    assert "already running" in command("serve", "--port", 0, "--data", data).stderr
+    assert (data / "app" / "release.json").read_bytes() == before
+
+
+def test_forwarded_headers_count_only_behind_a_proxy(served, tmp_path, toy_model):
+    def last_of_six_guesses(visitor):
+        for number in range(6):
+            visitor.headers["X-Forwarded-For"] = f"192.0.2.{number}"
+            answer = visitor.post("hub/sign-in/", username="nobody", password="guess")
+        return answer.status
+
+    assert last_of_six_guesses(Visitor(served.url)) == 429
+    public = "https://hub.example.org/north/"
+    with RunningHub(tmp_path, "--model", toy_model, "--public-url", public) as behind:
+        assert f"On a phone: {public}app/" in behind.said
+        assert "█" in behind.said
+        assert f"{public}hub/set-up/" in behind.said
+        headers = {"Host": "hub.example.org", "Origin": "https://hub.example.org"}
+        visitor = Visitor(behind.url, **headers, **{"X-Forwarded-Proto": "https"})
+        assert last_of_six_guesses(visitor) == 200
+        fields = {"username": "chief", "password1": PASSWORD, "password2": PASSWORD}
+        assert visitor.post(behind.setup_path, **fields).headers["Location"] == "/north/hub/teams/"
+        session = visitor.cookies["herdlens_session"]
+        assert (session["secure"], session["httponly"], session["path"]) == (
+            True,
+            True,
+            "/north/hub/",
+        )
+        assert 'href="/north/assets/style.css"' in visitor.text("hub/")
+        assert visitor.text("north/assets/style.css") == visitor.text("assets/style.css")
+
+
+def test_a_killed_hub_finishes_its_work_when_it_starts_again(hub):
+    hub.phone.send("no-signs", photos=[jpeg("fmd-mouth")])
+    with RunningHub(hub.config.folder, *hub.options[2:], "--model", hub.config.model) as running:
+        phone = Visitor(running.url, Authorization=f"Bearer {hub.phone.token}")
+        report = sent_report("no-signs")
+        address = f"api/v1/reports/{report['id']}"
+        assert phone.ask(address, "PUT", json=report).status == 200
+        photo = f"{address}/photos/{report['photos'][0]['id']}"
+        assert phone.ask(photo, "PUT", body=jpeg()).status == 200
+        running.kill()
+        running.start()  # On the same port, so no worker has outlived it.
+        until(lambda: not Photo.objects.filter(to_screen=True).exists())
+    assert sorted(Report.objects.values_list("concern", flat=True)) == ["fmd", "lsd"]
+    assert Entry.objects.count() == 2
+
+
+def test_a_backup_restores_to_the_other_database(hub, tmp_path, postgres_server):
+    report = hub.decide(hub.phone.send("lsd", photos=[jpeg()], notes="Ng'ombe ✓"), message="Wait.")
+    photo = f"hub/reports/{report['id']}/photos/{report['photos'][0]['id']}/"
+    file, other = tmp_path / "backup.zip", ["--data", tmp_path / "restored"]
+    other += [] if hub.config.database_url else ["--database", new_database(postgres_server)]
+    assert command("hub", "backup", "--output", file, *hub.options).returncode == 0
+    assert file.stat().st_mode & 0o077 == 0
+    assert "already holds a hub" in command("hub", "restore", file, *hub.options).stderr
+    if hub.config.database_url:
+        into_used = command("hub", "restore", file, *hub.options, "--data", tmp_path / "new")
+        assert "database already holds a hub" in into_used.stderr
+        forgotten = command("serve", "--port", 0, *hub.options[:2])
+        assert "its records are in PostgreSQL" in forgotten.stderr
+    assert command("hub", "restore", file, *other).returncode == 0
+    assert command("hub", "password", "Vet", *other, typed="a quite new password\n").returncode == 0
+
+    with RunningHub(*other[1:], "--model", hub.config.model) as restored:
+        vet = Visitor(restored.url)
+        assert (
+            vet.post("hub/sign-in/", username="vet", password="a quite new password").status == 302
+        )
+        export = "hub/export/download/?format=csv"
+        for path in (photo, export):
+            assert vet.ask(path).data == hub.vet.get(f"/{path}").getvalue()
+        phone, new = (
+            Visitor(restored.url, Authorization=f"Bearer {hub.phone.token}"),
+            sent_report("lsd"),
+        )
+        for sent, verdict in ((report, hub.phone.verdict(report)), (new, None)):
+            assert (
+                phone.ask(f"api/v1/reports/{sent['id']}", "PUT", json=sent).json()["verdict"]
+                == verdict
+            )
+
+
+def test_wrong_options_are_explained(run, tmp_path):
+    (tmp_path / "notes.zip").write_text("Notes")
+    serve = ("serve", "--port", 0)
+    for arguments, cause in (
+        ((*serve, "--public-url", "hub.example.org"), "not a web address"),
+        ((*serve, "--workers", 2), "need PostgreSQL"),
+        ((*serve, "--database", "mysql://a:hidden@b/c"), "must be like postgresql://"),
+        (("hub", "backup", "--output", tmp_path / "b.zip"), "there is no hub in"),
+        (("hub", "restore", tmp_path / "notes.zip"), "not a hub's backup"),
+    ):
+        done = run(*arguments, "--data", tmp_path / "hub")
+        assert (done.code, cause in done.words, "hidden" in done.words) == (2, True, False)
+    assert not (tmp_path / "hub").exists()
+
+
+def test_files_are_compressed_and_only_unchanging_ones_are_cached(served, toy):
+    record = ask(served, "/app/release.json", Accept_Encoding="gzip")
     release = json.loads(gzip.decompress(record.body))
     assert release["model"]["id"] == toy.model.id
-    part = ask(hub, f"/app/{release['runtime_parts'][0]}", Accept_Encoding="gzip")
+    part = ask(served, f"/app/{release['runtime_parts'][0]}", Accept_Encoding="gzip")
     assert part.headers["Content-Encoding"] == "gzip"
     assert "immutable" in part.headers["Cache-Control"]
     for path in ("/app/", "/app/sw.js", "/app/release.json"):
-        headers = ask(hub, path).headers
+        headers = ask(served, path).headers
         assert "max-age=0" in headers["Cache-Control"]
         assert "default-src 'self'" in headers["Content-Security-Policy"]
-
-
-def test_a_qr_code_is_shown_only_when_phones_can_reach_the_hub(announced):
-    private = announced()
-    assert "Phones cannot reach it" in private.words
-    assert "█" not in private.out
-    public = announced("--public-url", "https://hub.example.org/north/")
-    assert "On a phone: https://hub.example.org/north/app/" in public.words
-    assert "█" in public.out
-    assert "not a web address" in announced("--public-url", "hub.example.org").words
 
 
 def test_the_address_for_phones_is_on_the_wifi(monkeypatch):
     own = ("127.0.0.1", "172.17.0.1", "169.254.3.3", "192.168.1.20")
     card = SimpleNamespace(ips=[SimpleNamespace(ip=ip, is_IPv4=True) for ip in own])
     monkeypatch.setattr(addresses.ifaddr, "get_adapters", lambda: [card])
-    wifi, bridge = "http://192.168.1.20:80/app/", "http://172.17.0.1:80/app/"
+    wifi, bridge = "http://192.168.1.20:80/", "http://172.17.0.1:80/"
     assert addresses.network_urls("0.0.0.0", 80) == [wifi, bridge]
     assert addresses.network_urls("192.168.1.20", 80) == [wifi]
     assert addresses.network_urls("::1", 80) == []
-    assert addresses.local_url("::", 80) == "http://[::1]:80/app/"
+    assert addresses.local_url("::", 80) == "http://[::1]:80/"
 
 
 def test_a_port_in_use_is_explained_before_anything_is_written(run, tmp_path):

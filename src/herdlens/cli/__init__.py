@@ -8,13 +8,14 @@ from typing import Annotated
 import typer
 
 from herdlens._version import __version__
-from herdlens.cli import dataset, evaluate, explain, export, gan, phone, screen, serve, train
+from herdlens.cli import dataset, evaluate, explain, export, gan, hub, phone, screen, serve, train
 from herdlens.cli.terminal import EXIT_FAILED, drop_stdout, say
 from herdlens.errors import HerdlensError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(screen.screen)
 app.command()(serve.serve)
+app.add_typer(hub.app, name="hub")
 app.command()(phone.app)
 app.add_typer(dataset.app, name="dataset")
 app.command()(train.train)

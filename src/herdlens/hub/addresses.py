@@ -1,4 +1,4 @@
-"""The addresses at which a running hub's phone app can be opened."""
+"""The addresses at which a running hub can be opened. Each ends in a slash."""
 
 from ipaddress import IPv4Address, ip_address
 from urllib.parse import urlsplit
@@ -9,7 +9,7 @@ from herdlens.errors import HerdlensError
 
 
 def local_url(bound: str, port: int) -> str:
-    """The app's address for a browser on this computer."""
+    """The hub's address for a browser on this computer."""
     address = ip_address(bound)
     if address.is_unspecified:
         return _url("::1" if address.version == 6 else "127.0.0.1", port)
@@ -17,7 +17,7 @@ def local_url(bound: str, port: int) -> str:
 
 
 def network_urls(bound: str, port: int) -> list[str]:
-    """The app's addresses for phones on the same network, the likeliest first."""
+    """The hub's addresses for phones on the same network, the likeliest first."""
     address = ip_address(bound)
     if not address.is_unspecified:
         return [] if address.is_loopback else [_url(bound, port)]
@@ -28,8 +28,8 @@ def network_urls(bound: str, port: int) -> list[str]:
     return [_url(str(ip), port) for ip in usable]
 
 
-def public_app_url(hub_url: str) -> str:
-    """The app's address behind a proxy or a tunnel that has `hub_url`."""
+def public_url(hub_url: str) -> str:
+    """The hub's address behind a proxy or a tunnel that has `hub_url`."""
     try:
         parts = urlsplit(hub_url)
     except ValueError:
@@ -37,8 +37,8 @@ def public_app_url(hub_url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise HerdlensError(f"{hub_url} is not a web address such as https://hub.example.org")
     path = parts.path.rstrip("/").removesuffix("/app")
-    return f"{parts.scheme}://{parts.netloc}{path}/app/"
+    return f"{parts.scheme}://{parts.netloc.lower()}{path}/"
 
 
 def _url(address: str, port: int) -> str:
-    return f"http://{f'[{address}]' if ':' in address else address}:{port}/app/"
+    return f"http://{f'[{address}]' if ':' in address else address}:{port}/"

@@ -22,7 +22,8 @@ HASHED_FOLDERS = ("assets", "parts")
 PART_BYTES = 1_000_000
 
 _SERVICE_WORKER = "sw.js"
-_INVENTORY = ".herdlens-app"
+#: Lists the app's files. It is replaced before any of them changes, and again afterwards.
+INVENTORY = ".herdlens-app"
 
 
 def write_app(folder: Path, model: Model) -> int:
@@ -42,14 +43,19 @@ def write_app(folder: Path, model: Model) -> int:
     return sum((folder / f"{name}.gz").stat().st_size for name in files)
 
 
-def _app_files(model: Model) -> dict[str, bytes]:
-    """Every file by its address, in an order in which none comes before what it refers to."""
+def check_built() -> None:
+    """Refuse to go on if the install had no Node.js."""
     if not (BUNDLE / _SERVICE_WORKER).is_file():
         raise HerdlensError(
             "the phone app was not built when herdlens was installed. Install Node.js 20.19 or "
             "22.12 or later, with npm, from https://nodejs.org. Then, online and in a clone of "
             'herdlens, run: pip install ".[hub]" (with -v, it says why a build fails)'
         )
+
+
+def _app_files(model: Model) -> dict[str, bytes]:
+    """Every file by its address, in an order in which none comes before what it refers to."""
+    check_built()
     built = {
         path.relative_to(BUNDLE).as_posix(): path.read_bytes()
         for path in sorted(BUNDLE.rglob("*"))
@@ -93,8 +99,8 @@ def _earlier_files(folder: Path, files: dict[str, bytes]) -> set[str]:
     """What an earlier run wrote here. Refuses to go on if another's file is in the way."""
     check_folder(folder)
     earlier: set[str] = set()
-    if (folder / _INVENTORY).is_file():
-        listed = (folder / _INVENTORY).read_text(errors="replace").splitlines()
+    if (folder / INVENTORY).is_file():
+        listed = (folder / INVENTORY).read_text(errors="replace").splitlines()
         earlier = {n for n in listed if (folder / n).resolve().is_relative_to(folder.resolve())}
     for name in files.keys() - earlier:
         if os.path.lexists(folder / name):
@@ -106,7 +112,7 @@ def _earlier_files(folder: Path, files: dict[str, bytes]) -> set[str]:
 
 
 def _write_inventory(folder: Path, names: set[str]) -> None:
-    with replacing(folder / _INVENTORY) as file:
+    with replacing(folder / INVENTORY) as file:
         file.write("\n".join(sorted(names)).encode())
 
 

@@ -1,39 +1,58 @@
 """The hub as a WSGI application, and the server that runs it."""
 
+import copy
 import errno
+import multiprocessing
 import os
 import socket
+import threading
+import time
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, cast
 from wsgiref.headers import Headers
-from wsgiref.types import WSGIApplication
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import waitress
-from django.core.wsgi import get_wsgi_application
+from django.core.handlers.wsgi import WSGIHandler
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 from whitenoise import WhiteNoise
 
 from herdlens.errors import HerdlensError
-from herdlens.hub.app_files import HASHED_FOLDERS
+from herdlens.hub import limits
+from herdlens.hub.app_files import HASHED_FOLDERS, INVENTORY
+from herdlens.hub.config import Config, current, start_django
 
-_MAX_REQUEST_BYTES = 1_000_000
+#: Where Vite puts the scripts, styles and outlines of the hub's pages.
+ASSETS = Path(__file__).parent / "assets"
 # The page has a stricter policy of its own, for static hosts. Workers obey only a header.
 _POLICY = "default-src 'self' blob:; script-src 'self' 'wasm-unsafe-eval'; frame-ancestors 'none'"
 
 
-def application(app_folder: Path) -> WSGIApplication:
-    """Django, with the written phone app in front of it at /app/."""
-    os.environ["DJANGO_SETTINGS_MODULE"] = "herdlens.hub.settings"
-    hub: WSGIApplication = WhiteNoise(
-        get_wsgi_application(),
-        root=app_folder,
-        prefix="app/",
-        index_file=True,
-        max_age=0,
-        allow_all_origins=False,
-        immutable_file_test=f"^/app/({'|'.join(HASHED_FOLDERS)})/",
-        mimetypes={".webmanifest": "application/manifest+json"},
-        add_headers_function=_add_headers,
-    )
-    return hub
+class Application:
+    """Django, with the phone app in front of it at /app/ and the pages' assets at /assets/."""
+
+    def __init__(self) -> None:
+        self._pages = _files(WSGIHandler(), ASSETS, "assets/")
+        self._app: tuple[object, WSGIApplication] = (None, self._pages)
+
+    def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        is_app = environ["PATH_INFO"].startswith("/app")
+        return (self._current_app() if is_app else self._pages)(environ, start)
+
+    def _current_app(self) -> WSGIApplication:
+        """WhiteNoise lists its files once, but any worker may publish a model."""
+        from herdlens.hub.releases.publishing import app_folder, app_lock
+
+        def stamp() -> object:
+            status = (app_folder() / INVENTORY).stat()
+            return status.st_ino, status.st_mtime_ns
+
+        if self._app[0] != stamp():
+            with app_lock():
+                self._app = stamp(), _files(self._pages, app_folder(), "app/")
+        return self._app[1]
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -51,9 +70,80 @@ def listen(host: str, port: int) -> socket.socket:
         ) from error
 
 
-def run(hub: WSGIApplication, listener: socket.socket) -> None:
-    """Serve until interrupted."""
-    waitress.serve(hub, sockets=[listener], threads=8, max_request_body_size=_MAX_REQUEST_BYTES)
+def run(listener: socket.socket, workers: int) -> None:
+    """Serve until interrupted. This process is one of the workers, and does the background work."""
+    from herdlens.hub import background
+
+    background.start()
+    for _ in range(workers - 1):
+        threading.Thread(target=_keep_a_worker, args=(listener,), daemon=True).start()
+    _serve(listener)
+
+
+def _serve(listener: socket.socket) -> None:
+    config = current()
+    trust: dict[str, Any] = {}
+    if config.proxy:
+        headers = "x-forwarded-for x-forwarded-proto"
+        trust = {"trusted_proxy": config.proxy, "trusted_proxy_headers": headers}
+    server: Any = waitress.create_server(
+        Application(),
+        sockets=[listener],
+        threads=8,
+        connection_limit=200,
+        url_prefix=config.prefix,
+        **trust,
+    )
+    server.channel_class = _Channel
+    server.run()
+
+
+def _keep_a_worker(listener: socket.socket) -> None:
+    context = multiprocessing.get_context("spawn")
+    while True:
+        worker = context.Process(target=_work, args=(current(), listener), daemon=True)
+        worker.start()
+        worker.join()
+        time.sleep(1)
+
+
+def _work(config: Config, listener: socket.socket) -> None:
+    def end_with_parent() -> None:
+        cast(multiprocessing.Process, multiprocessing.parent_process()).join()
+        os._exit(0)  # Or a hub that was killed could not have its port back.
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    start_django(config)
+    _serve(listener)
+
+
+class _Parser(HTTPRequestParser):
+    """Waitress takes in a whole body before Django sees it, and has one limit for all paths."""
+
+    def parse_header(self, header_plus: bytes) -> None:
+        super().parse_header(header_plus)
+        self.adj = copy.copy(self.adj)
+        # A sender that is cut off may never read the answer, so a near miss is left to `guards`.
+        self.adj.max_request_body_size = limits.body_bytes(self.path) + 20_000_000
+
+
+class _Channel(HTTPChannel):
+    parser_class = _Parser
+
+
+def _files(behind: WSGIApplication, root: Path, prefix: str) -> WSGIApplication:
+    files: WSGIApplication = WhiteNoise(
+        behind,
+        root=root,
+        prefix=prefix,
+        index_file=True,
+        max_age=0,
+        allow_all_origins=False,
+        immutable_file_test=f"^/app/({'|'.join(HASHED_FOLDERS)})/",
+        mimetypes={".webmanifest": "application/manifest+json"},
+        add_headers_function=_add_headers,
+    )
+    return files
 
 
 def _add_headers(headers: Headers, path: str, url: str) -> None:

@@ -1,22 +1,87 @@
-"""The hub's routes. WhiteNoise answers for the phone app before a request gets here."""
+"""The hub's routes, and who may use each. WhiteNoise answers for /app/ and /assets/."""
 
+from django.contrib.auth.views import LogoutView
 from django.http import HttpRequest, JsonResponse
 from django.urls import path
-from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 from django.views.generic import RedirectView
 
 from herdlens._version import __version__
+from herdlens.hub import guards
+from herdlens.hub.accounts import people, signing_in, systems, teams
+from herdlens.hub.api.root import api
+from herdlens.hub.exchange import views as exchange
+from herdlens.hub.models import Hub
+from herdlens.hub.pages import ADMINISTRATORS, PUBLIC, SIGNED_IN, VETS, page
+from herdlens.hub.releases import views as releases
+from herdlens.hub.review import views as review
+from herdlens.hub.surveillance import views as surveillance
+
+handler400, handler404, handler500 = guards.bad_request, guards.not_found, guards.failed
 
 
-@never_cache
+@csrf_exempt
 @require_safe
 def health(request: HttpRequest) -> JsonResponse:
-    """Answer a monitor."""
+    """Answer a monitor, if the database does."""
+    Hub.objects.exists()
     return JsonResponse({"status": "ok", "version": __version__})
 
 
+_BOTH = "GET POST"
+_REPORT = "reports/<uuid:report_id>/"
+_PHOTO = f"{_REPORT}photos/<uuid:photo_id>/"
+_PERSON, _PHONE = "people/<int:user_id>/", "phones/<int:phone_id>/"
+_WEBHOOK = "webhooks/<int:webhook_id>/"
+_choose_password = signing_in.ChoosePassword.as_view()
+
 urlpatterns = [
     path("", RedirectView.as_view(url="app/")),  # Relative, for a proxy that adds a sub-path.
+    path("hub", RedirectView.as_view(url="hub/")),
     path("healthz", health),
+    path("api/v1/", api.urls),
+    page("set-up/<slug:token>/", signing_in.set_up, "set-up", PUBLIC, _BOTH),
+    page("sign-in/", signing_in.SignIn.as_view(), "login", PUBLIC, _BOTH),
+    page("password/<uidb64>/<token>/", _choose_password, "choose-password", PUBLIC, _BOTH),
+    page("password/", signing_in.ChangePassword.as_view(), "password", SIGNED_IN, _BOTH),
+    page("sign-out/", LogoutView.as_view(), "logout", SIGNED_IN, "POST"),
+    # These four show a reporter only their own reports.
+    page("", review.queue, "queue", SIGNED_IN),
+    page(_REPORT, review.report, "report", SIGNED_IN),
+    page(_PHOTO, review.photo, "photo", SIGNED_IN),
+    page(f"{_PHOTO}heatmap/", review.heatmap, "heatmap", SIGNED_IN),
+    page(f"{_REPORT}verdict/", review.decide, "decide", VETS, "POST"),
+    page(f"{_REPORT}correct/", review.correct, "correct", VETS, "POST"),
+    page(f"{_REPORT}merge/", review.merge, "merge", VETS, "POST"),
+    page(f"{_REPORT}separate/", review.separate, "separate", VETS, "POST"),
+    page("map/", surveillance.case_map, "map", VETS),
+    page("map/data/", surveillance.map_data, "map-data", VETS),
+    page("map/square/", surveillance.map_square, "map-square", VETS),
+    page("trends/", surveillance.trends, "trends", VETS),
+    page("clusters/", surveillance.clusters, "clusters", VETS),
+    page("import/", exchange.import_page, "import", VETS, _BOTH),
+    page("import/<int:batch_id>/undo/", exchange.undo, "undo-import", VETS, _BOTH),
+    page("export/", exchange.export_page, "export", VETS),
+    page("export/download/", exchange.download, "download", VETS),
+    page(f"{_REPORT}delete/", review.erase, "erase-report", ADMINISTRATORS, _BOTH),
+    page("people/", people.people, "people", ADMINISTRATORS, _BOTH),
+    page(_PERSON, people.person, "person", ADMINISTRATORS, _BOTH),
+    page(f"{_PERSON}link/", people.new_link, "password-link", ADMINISTRATORS, "POST"),
+    page(f"{_PERSON}delete/", people.erase, "erase-person", ADMINISTRATORS, _BOTH),
+    page("teams/", teams.teams, "teams", ADMINISTRATORS, _BOTH),
+    page("teams/<int:team_id>/", teams.team, "team", ADMINISTRATORS, _BOTH),
+    page("invitations/<int:invitation_id>/", teams.invitation, "invitation", ADMINISTRATORS, _BOTH),
+    page(_PHONE, teams.phone, "phone", ADMINISTRATORS, _BOTH),
+    page(f"{_PHONE}revoke/", teams.revoke, "revoke-phone", ADMINISTRATORS, "POST"),
+    page(f"{_PHONE}delete/", teams.erase, "erase-phone", ADMINISTRATORS, _BOTH),
+    page("models/", releases.models, "models", ADMINISTRATORS, _BOTH),
+    page("models/<int:release_id>/undo/", releases.roll_back, "roll-back", ADMINISTRATORS, "POST"),
+    page("systems/", systems.systems, "systems", ADMINISTRATORS),
+    page("tokens/", systems.add_token, "add-token", ADMINISTRATORS, "POST"),
+    page("tokens/<int:token_id>/", systems.revoke_token, "revoke-token", ADMINISTRATORS, "POST"),
+    page("webhooks/", systems.add_webhook, "add-webhook", ADMINISTRATORS, "POST"),
+    page(f"{_WEBHOOK}ping/", systems.ping_webhook, "ping-webhook", ADMINISTRATORS, "POST"),
+    page(f"{_WEBHOOK}delete/", systems.remove_webhook, "remove-webhook", ADMINISTRATORS, "POST"),
+    page("settings/", surveillance.settings, "settings", ADMINISTRATORS, _BOTH),
 ]

@@ -1,0 +1,86 @@
+"""The page for other systems: their API tokens, and the webhooks that they listen on."""
+
+from django import forms
+from django.contrib import messages
+from django.core.validators import URLValidator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+
+from herdlens.hub.accounts import tokens
+from herdlens.hub.config import current
+from herdlens.hub.models import ApiToken, Delivery, Webhook
+from herdlens.hub.pages import Request, status_of
+from herdlens.hub.surveillance import webhooks
+
+
+class _TokenForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = ApiToken
+        fields = ("name", "may_read")
+
+
+class _WebhookForm(forms.Form):
+    url = forms.CharField(
+        label="Address",
+        max_length=500,
+        validators=[URLValidator(["https", "http"])],
+        widget=forms.URLInput,
+    )
+
+
+def systems(
+    request: Request, token_form: _TokenForm | None = None, hook_form: _WebhookForm | None = None
+) -> HttpResponse:
+    shown = token_form or _TokenForm(), hook_form or _WebhookForm()
+    context = {
+        "token_form": shown[0],
+        "hook_form": shown[1],
+        "tokens": ApiToken.objects.order_by("-id"),
+        "webhooks": Webhook.objects.order_by("id"),
+        "deliveries": Delivery.objects.select_related("webhook").order_by("-id")[:30],
+        "api": f"{current().url}api/v1/",
+    }
+    return render(request, "hub/systems.html", context, status=status_of(*shown))
+
+
+def add_token(request: Request) -> HttpResponse:
+    form = _TokenForm(request.POST)
+    if not form.is_valid():
+        return systems(request, token_form=form)
+    return _show_once(request, f"Token for {form.instance.name}", tokens.issue(form.instance))
+
+
+def revoke_token(request: Request, token_id: int) -> HttpResponse:
+    token = get_object_or_404(ApiToken, id=token_id)
+    token.revoked_at = timezone.now()
+    token.save(update_fields=["revoked_at"])
+    messages.success(request, f"The token for {token.name} no longer works.")
+    return redirect("systems")
+
+
+def add_webhook(request: Request) -> HttpResponse:
+    form = _WebhookForm(request.POST)
+    if not form.is_valid():
+        return systems(request, hook_form=form)
+    webhook = Webhook.objects.create(url=form.cleaned_data["url"], secret=webhooks.new_secret())
+    return _show_once(request, "The webhook's signing secret", webhook.secret)
+
+
+def ping_webhook(request: Request, webhook_id: int) -> HttpResponse:
+    webhook = get_object_or_404(Webhook, id=webhook_id)
+    webhook.deliveries.filter(delivered_at=None).update(due_at=timezone.now())
+    webhooks.announce("ping", "", only=webhook)
+    messages.success(request, "A ping is on its way, with anything that had not been delivered.")
+    return redirect("systems")
+
+
+def remove_webhook(request: Request, webhook_id: int) -> HttpResponse:
+    get_object_or_404(Webhook, id=webhook_id).delete()
+    messages.success(request, "The webhook was removed.")
+    return redirect("systems")
+
+
+def _show_once(request: Request, title: str, secret: str) -> HttpResponse:
+    """Not by a redirect, which would have to store it."""
+    return render(request, "hub/secret.html", {"title": title, "secret": secret}, status=201)

@@ -1,0 +1,1 @@
+"""The API under /api/v1/, for phones and for other systems."""

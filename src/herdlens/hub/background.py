@@ -1,0 +1,49 @@
+"""Work that no request waits for.
+
+Each job finds what is left to do in the database, so a kill loses none. Only the process that
+holds the data folder's lock runs them.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from django.contrib.sessions.backends.db import SessionStore
+from django.db import close_old_connections
+
+from herdlens.hub.reports import erasure, rescreening
+from herdlens.hub.surveillance import clusters, webhooks
+
+_log = logging.getLogger(__name__)
+
+
+def start() -> None:
+    """Give each job a thread, so that a slow webhook holds up no photo."""
+    for job, pause, rest in (
+        (rescreening.screen_waiting, 0.5, 0),
+        (webhooks.deliver_due, 1, 0),
+        (clusters.refresh, 1, 5),
+        (_tidy, 3600, 0),
+    ):
+        threading.Thread(target=_repeat, args=(job, pause, rest), daemon=True).start()
+
+
+def _repeat(job: Callable[[], None], pause: float, rest: float) -> None:
+    """After each run, wait `pause` seconds, and `rest` times as long as the run took."""
+    while True:
+        started = time.monotonic()
+        try:
+            close_old_connections()
+            job()
+        except Exception:  # Such as a database that is restarting.
+            _log.exception("Background work failed, and will be tried again")
+            time.sleep(10)
+        else:
+            time.sleep(pause + min(120, rest * (time.monotonic() - started)))
+
+
+def _tidy() -> None:
+    erasure.sweep()
+    webhooks.forget_old()
+    SessionStore.clear_expired()

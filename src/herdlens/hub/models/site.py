@@ -1,0 +1,79 @@
+"""The hub's own settings, its published models and its webhooks."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models, transaction
+from django.utils import timezone
+
+from herdlens.hub.models.people import User
+
+_KM = (MinValueValidator(0.1), MaxValueValidator(200))
+
+
+class Hub(models.Model):
+    """The one row of settings."""
+
+    identity = models.UUIDField(default=uuid.uuid4)
+    #: Of the token in the link that makes the first administrator.
+    setup_digest = models.CharField(max_length=64, blank=True)
+    #: The id of the last model that was given with --model.
+    start_model = models.TextField(blank=True)
+    #: Clusters are out of date while these two differ.
+    cases_revision = models.BigIntegerField(default=0)
+    clusters_revision = models.BigIntegerField(default=0)
+
+    lsd_protection_km = models.FloatField("LSD protection zone, km", default=20, validators=_KM)
+    lsd_surveillance_km = models.FloatField("LSD surveillance zone, km", default=50, validators=_KM)
+    lsd_cluster_km = models.FloatField("LSD cluster radius, km", default=20, validators=_KM)
+    fmd_protection_km = models.FloatField("FMD protection zone, km", default=3, validators=_KM)
+    fmd_surveillance_km = models.FloatField("FMD surveillance zone, km", default=10, validators=_KM)
+    fmd_cluster_km = models.FloatField("FMD cluster radius, km", default=10, validators=_KM)
+    tile_url = models.CharField("address of map tiles", max_length=500, blank=True)
+    tile_credit = models.CharField("credit for the tiles", max_length=200, blank=True)
+
+    def radius_km(self, disease: str, kind: str) -> float:
+        """`kind` is protection, surveillance or cluster."""
+        return float(getattr(self, f"{disease}_{kind}_km"))
+
+
+@contextmanager
+def changing() -> Iterator[Hub]:
+    """A transaction that waits for the others, so that PostgreSQL behaves as SQLite does."""
+    with transaction.atomic():
+        yield Hub.objects.select_for_update().get()
+
+
+class Release(models.Model):
+    """A published model. The phones get the latest that has not been rolled back."""
+
+    model_id = models.TextField()
+    #: The SHA-256 of its file, and so the file's name.
+    digest = models.CharField(max_length=64)
+    description = models.TextField()
+    published_at = models.DateTimeField(default=timezone.now)
+    by = models.ForeignKey(User, models.SET_NULL, null=True)
+    withdrawn_at = models.DateTimeField(null=True)
+
+
+class Webhook(models.Model):
+    url = models.CharField("address", max_length=500)
+    secret = models.CharField(max_length=100)
+
+
+class Delivery(models.Model):
+    """One event for one webhook, stored in the same transaction as its cause."""
+
+    webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries")
+    event_id = models.UUIDField()
+    event = models.CharField(max_length=30)
+    #: The id of the report or the cluster.
+    subject = models.CharField(max_length=36)
+    created_at = models.DateTimeField(default=timezone.now)
+    attempts = models.IntegerField(default=0)
+    #: `None` once it has been delivered or given up.
+    due_at = models.DateTimeField(null=True, default=timezone.now, db_index=True)
+    delivered_at = models.DateTimeField(null=True)
+    problem = models.CharField(max_length=200, blank=True)

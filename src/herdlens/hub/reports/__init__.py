@@ -1,0 +1,1 @@
+"""Receiving reports, and what the hub works out from them."""

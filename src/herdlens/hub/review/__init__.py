@@ -1,0 +1,1 @@
+"""The queue, and what a vet does to a report."""

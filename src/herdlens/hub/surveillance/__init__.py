@@ -1,0 +1,1 @@
+"""Following outbreaks: cases, clusters, the map, curves and webhooks."""

@@ -1,0 +1,89 @@
+"""What the map draws. Cases are summed into squares, so that an answer is small at any scale."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Avg, Count, F, IntegerField, QuerySet
+from django.db.models.functions import Cast
+
+from herdlens.hub.models import CONFIRMED, Case
+
+_SQUARE_PIXELS = 32
+_MOST_SQUARES_ACROSS = 64
+#: From farther out, a zone is smaller than its case's marker.
+_ZONES_FROM_ZOOM = 6
+_MOST_ZONES = 300
+_MOST_LISTED = 8
+
+
+class View(forms.Form):
+    """The part of the world that the map shows."""
+
+    south = forms.FloatField(min_value=-90, max_value=90)
+    north = forms.FloatField(min_value=-90, max_value=90)
+    west = forms.FloatField(min_value=-180, max_value=180)
+    east = forms.FloatField(min_value=-180, max_value=180)
+    zoom = forms.IntegerField(min_value=0, max_value=20)
+
+
+class Square(View):
+    row = forms.IntegerField(min_value=0, max_value=2**31 - 1)
+    column = forms.IntegerField(min_value=0, max_value=2**31 - 1)
+
+
+def spots(cases: QuerySet[Case], view: dict[str, Any]) -> list[dict[str, Any]]:
+    """For each square and disease: the mean place of its cases, and their number by state."""
+    groups = _in_squares(cases, view).values_list("row", "column", "disease", "state")
+    found: dict[tuple[int, int, str], dict[str, Any]] = {}
+    for row, column, disease, state, *sums in groups.annotate(
+        Count("id"), Avg("latitude"), Avg("longitude")
+    ):
+        count, *place = sums
+        blank = {"row": row, "column": column, "disease": disease, "place": place, "states": {}}
+        spot = found.setdefault((row, column, disease), blank)
+        spot["states"][state] = count
+        share = count / sum(spot["states"].values())
+        means = zip(spot["place"], place, strict=True)
+        spot["place"] = [round(old + (new - old) * share, 6) for old, new in means]
+    return list(found.values())
+
+
+def zones(cases: QuerySet[Case], view: dict[str, Any], reach_km: float) -> dict[str, Any]:
+    """The latest confirmed cases whose zones may reach into the view."""
+    if view["zoom"] < _ZONES_FROM_ZOOM:
+        return {"centres": [], "note": "Zoom in to see zones."}
+    near = _within(cases.filter(state__in=CONFIRMED), view, margin=reach_km / 111)
+    latest = near.order_by(F("first_on").desc(nulls_last=True))
+    centres = list(latest.values_list("disease", "latitude", "longitude")[: _MOST_ZONES + 1])
+    note = f"Zones are drawn for the latest {_MOST_ZONES} cases here. Zoom in, or choose dates."
+    return {"centres": centres[:_MOST_ZONES], "note": note * (len(centres) > _MOST_ZONES)}
+
+
+def listed(cases: QuerySet[Case], square: dict[str, Any]) -> QuerySet[Case]:
+    """The latest cases in one square."""
+    inside = _in_squares(cases, square).filter(row=square["row"], column=square["column"])
+    return latest(inside, _MOST_LISTED)
+
+
+def latest(cases: QuerySet[Case], count: int) -> QuerySet[Case]:
+    order = F("first_on").desc(nulls_last=True), "id"
+    ids = list(cases.order_by(*order).values_list("id", flat=True)[:count])
+    return Case.objects.filter(id__in=ids).select_related("report").order_by(*order)
+
+
+def _in_squares(cases: QuerySet[Case], view: dict[str, Any]) -> QuerySet[Any]:
+    degrees = 360 / 256 / 2 ** view["zoom"] * _SQUARE_PIXELS
+    widest = max(view["east"] - view["west"], view["north"] - view["south"])
+    while widest / degrees > _MOST_SQUARES_ACROSS:
+        degrees *= 2
+    return _within(cases, view).annotate(
+        row=Cast((F("latitude") + 90) / degrees, IntegerField()),
+        column=Cast((F("longitude") + 180) / degrees, IntegerField()),
+    )
+
+
+def _within(cases: QuerySet[Case], view: dict[str, Any], margin: float = 0) -> QuerySet[Case]:
+    return cases.filter(
+        latitude__range=(view["south"] - margin, view["north"] + margin),
+        longitude__range=(view["west"] - 2 * margin, view["east"] + 2 * margin),
+    )

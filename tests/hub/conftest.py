@@ -1,0 +1,72 @@
+"""Each test that asks for `hub` runs twice: on SQLite, and on a real PostgreSQL."""
+
+import os
+import shutil
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from django.core.management import call_command
+from django.db import connections
+from django.test import override_settings
+from running import new_database, postgres, postgres_programs
+
+from herdlens.hub import folder
+from herdlens.hub.config import Config, start_django
+
+# Test modules import models, which need Django to be set up. No test uses this folder.
+_UNUSED = tempfile.TemporaryDirectory()
+start_django(Config(folder=Path(_UNUSED.name)))
+
+
+@contextmanager
+def switched_to(config):
+    """Point this process's Django at another hub."""
+    settings = config.django_settings()
+    database = connections.configure_settings(settings.pop("DATABASES"))["default"]
+    connections["default"].close()
+    del connections["default"]
+    connections.settings["default"] = database
+    fast = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    with override_settings(**settings, PASSWORD_HASHERS=fast):
+        yield
+    connections["default"].close()
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    programs = postgres_programs()
+    if programs is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    with postgres(programs) as url:
+        yield url
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+def migrated(request, tmp_path_factory):
+    """An empty hub, for each test to copy."""
+    server = request.param == "postgresql" and request.getfixturevalue("postgres_server")
+    url = new_database(server) if server else None
+    config = Config(folder=tmp_path_factory.mktemp("empty"), database_url=url)
+    folder.prepare(config)
+    config.secret_file.write_text("Only for tests.")
+    with switched_to(config):
+        from herdlens.hub.models import Hub
+
+        call_command("migrate", verbosity=0)
+        folder.pair(config, Hub.objects.create().identity)
+    return config
+
+
+@pytest.fixture
+def hub(migrated, tmp_path, toy_model):
+    """A hub of the test's own, in this process."""
+    from acting import TestHub
+
+    shutil.copytree(migrated.folder, tmp_path / "hub")
+    server, _, template = (migrated.database_url or "").rpartition("/")
+    url = new_database(f"{server}/", template) if server else None
+    config = Config(folder=tmp_path / "hub", database_url=url, model=toy_model)
+    with switched_to(config):
+        yield TestHub(config)

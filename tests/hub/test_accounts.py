@@ -1,0 +1,106 @@
+"""The first administrator, signing in, and publishing models."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+from acting import client, jpeg
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import override_settings
+from pictures import write_toy_model
+from running import PASSWORD
+
+from herdlens.hub.accounts import tokens
+from herdlens.hub.models import Photo, User
+from herdlens.hub.releases import publishing
+from herdlens.hub.reports import rescreening
+from herdlens.screening.model import Model
+
+
+def sign_in(name, password=PASSWORD, address="127.0.0.1"):
+    fields = {"username": name, "password": password}
+    return client().post("/hub/sign-in/", fields, REMOTE_ADDR=address).status_code
+
+
+def test_the_first_administrators_link_works_once(hub):
+    stale, link = (f"/hub/set-up/{tokens.setup_token()}/" for _ in range(2))
+    fields = {"username": "Chief", "password1": PASSWORD, "password2": PASSWORD}
+    assert client().post(stale, fields).status_code == 410
+    weak = fields | {"password1": "password12", "password2": "password12"}
+    assert "too common" in client().post(link, weak).text
+    assert client().post(link, fields).status_code == 302
+    assert client().post(link, fields | {"username": "second"}).status_code == 410
+    assert (User.objects.get().role, tokens.setup_token()) == ("administrator", None)
+    assert sign_in("CHIEF") == 302
+
+
+def test_a_new_person_chooses_a_password_by_a_link(hub):
+    page = hub.administrator.post("/hub/people/", {"username": "vet", "role": "vet"}, follow=True)
+    link = re.search(r"/hub/password/\w+/[\w-]+/", page.text)[0]
+    assert sign_in("vet", "") == 200
+    newcomer = client()
+    fields = {"new_password1": PASSWORD, "new_password2": PASSWORD}
+    newcomer.post(newcomer.get(link)["Location"], fields)
+    assert newcomer.get("/hub/map/").status_code == 200
+    assert client().get(link).status_code == 410
+
+
+def test_the_last_administrator_stays_one(hub):
+    own = f"/hub/people/{hub.administrator.user.id}/"
+    assert hub.administrator.post(own, {"role": "vet", "is_active": "on"}).status_code == 422
+    assert User.objects.get().role == "administrator"
+
+
+def test_guessing_is_limited_by_name_and_by_address(hub):
+    hub.person("vet")
+    assert [sign_in(name, "guess") for name in ("vet", "Vet", "VET", "vEt", "vet")][-2:] == [
+        200,
+        429,
+    ]
+    assert (sign_in("vet"), sign_in("vet", address="127.0.0.2")) == (429, 302)
+    assert [sign_in(f"name{number}", "guess") for number in range(60)][-1] == 429
+
+
+@pytest.fixture(scope="module")
+def newer_model(tmp_path_factory):
+    names = ("not-cattle", "lsd-skin", "fmd-mouth", "healthy-skin")
+    return write_toy_model(tmp_path_factory.mktemp("models") / "newer.onnx", names)
+
+
+@pytest.fixture(scope="module")
+def credulous_model(tmp_path_factory):
+    names = ("lsd-skin", "fmd-mouth", "healthy-skin")
+    return write_toy_model(tmp_path_factory.mktemp("models") / "credulous.onnx", names)
+
+
+def test_publishing_and_rolling_back(hub, toy, newer_model, lsd_only_model, credulous_model):
+    def publish(data):
+        return hub.administrator.post("/hub/models/", {"file": SimpleUploadedFile("m.onnx", data)})
+
+    def on_offer():
+        return json.loads((hub.config.folder / "app" / "release.json").read_bytes())["model"]["id"]
+
+    publishing.start()
+    for data, cause in (
+        (lsd_only_model.read_bytes(), "does not cover FMD"),
+        (credulous_model.read_bytes(), "no not-cattle class"),
+        (newer_model.read_bytes()[:500], "the model m.onnx: it is damaged"),
+    ):
+        answer = publish(data)
+        assert (answer.status_code, cause in answer.text) == (422, True)
+    assert (on_offer(), list(hub.config.folder.glob("models/*"))) == (toy.model.id, [])
+
+    newer = Model(newer_model).id
+    assert publish(newer_model.read_bytes()).status_code == 302
+    hub.phone.send("lsd", photos=[jpeg()])
+    rescreening.screen_waiting()
+    assert on_offer() == Photo.objects.get().screening["model"] == publishing.start().id == newer
+
+    back = f"/hub/models/{publishing.published().id}/undo/"
+    assert [hub.administrator.post(back).status_code for _ in range(2)] == [302, 409]
+    assert on_offer() == toy.model.id
+
+    publish(newer_model.read_bytes())
+    with override_settings(HUB=replace(hub.config, model=lsd_only_model)):
+        assert publishing.start().id == on_offer() == Model(lsd_only_model).id

@@ -1,0 +1,182 @@
+"""Counting farms, the map, curves, clusters and webhooks."""
+
+import re
+import threading
+from datetime import date
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+import standardwebhooks
+from acting import ago, cases, imported, near
+from django.utils import timezone
+from sklearn.cluster import DBSCAN
+from sklearn.metrics.pairwise import haversine_distances
+
+from herdlens.hub.models import Case, Cluster, Delivery, Report, Webhook
+from herdlens.hub.surveillance import clusters, curves, linking, webhooks
+
+WORLD = "south=-90&north=90&west=-180&east=180"
+
+
+def test_which_reports_are_of_one_farm(hub):
+    def farm(name, place, phone=hub.phone):
+        return Report.objects.get(id=phone.send(farm=name, place=place)["id"]).farm_id
+
+    river, other_phone = farm("River farm", None), hub.new_phone()
+    assert farm("river-Farm ", near()) == farm("River farm", near(0.9), other_phone) == river
+    assert farm(None, near(0.1, -0.1)) == river
+    distinct = [farm("River farm", near(2)), farm("Next door", near()), farm(None, near(0.5))]
+    distinct += [farm("काली", near()), farm("कोली", near()), farm(None, None, other_phone)]
+    assert farm(None, None) == farm(None, None)
+    assert len({river, *distinct, farm(None, None)}) == 8
+
+
+def test_a_farm_counts_once_for_each_bout(hub):
+    first = hub.decide(hub.phone.send(observed_at=ago(100)), "suspected")
+    hub.decide(hub.phone.send(observed_at=ago(80)), "lab-confirmed")
+    for days in (110, 70):  # Unreviewed repeats neither count nor move the date.
+        hub.phone.send(observed_at=ago(days))
+    assert (cases(), str(Case.objects.get().first_on)) == ([("lsd", "lab-confirmed")], ago(100))
+    hub.decide(first, "rejected")
+    hub.decide(hub.phone.send(observed_at=ago(10)))
+    hub.phone.send("fmd")
+    assert cases() == [
+        ("fmd", "unreviewed"),
+        ("lsd", "lab-confirmed"),
+        ("lsd", "unreviewed"),
+        ("lsd", "vet-confirmed"),
+    ]
+
+
+def test_the_map_and_the_curves_agree_with_the_reports(hub):
+    rows = [
+        "A,1,30,2024-01-03,confirmed",
+        "A,1,30,2024-01-09,confirmed",
+        "B,,,2024-01-07,suspected",
+    ]
+    rows += ["C,1.01,30,2024-01-08,unreviewed", "D,1,30,2024-01-03,rejected", "E,9,9,,confirmed"]
+    imported("\n".join(["farm,lat,lon,date,status", *rows]), disease="lsd")
+    assert curves.weekly(Case.objects.all()) == {
+        "lsd": {
+            date(2024, 1, 1): {"vet-confirmed": 1, "suspected": 1},
+            date(2024, 1, 8): {"unreviewed": 1},
+        }
+    }
+    trends = hub.vet.get("/hub/trends/?since=2024-01-01").text
+    assert "Week of 1 Jan 2024: 1 suspected" in trends.partition("no vet has reviewed")[0]
+    assert "Week of 8 Jan 2024: 1 unreviewed" in trends.partition("no vet has reviewed")[2]
+    assert "in no week <strong>1<" in trends
+    assert re.search(r"Suspected</span></td><td>0</td><td>1<", hub.vet.get("/hub/map/").text)
+
+    data = hub.vet.get(f"/hub/map/data/?{WORLD}&zoom=6&reach=50&until=2024-12-31").json()
+    (spot,) = data["spots"]
+    assert (spot["states"], spot["place"]) == ({"unreviewed": 1, "vet-confirmed": 1}, [1.005, 30])
+    assert data["zones"]["centres"] == [["lsd", 1, 30]]
+    square = f"/hub/map/square/?{WORLD}&zoom=6&row={spot['row']}&column={spot['column']}"
+    assert [case["farm"] for case in hub.vet.get(square).json()["cases"]] == ["C", "A"]
+    assert hub.vet.get(f"/hub/map/data/?{WORLD}&zoom=1&disease=fmd").json()["spots"] == []
+
+
+def test_tiles_are_off_until_an_administrator_names_a_server(hub):
+    fields = dict(
+        re.findall(r'name="(\w+_km)" value="(\d+)', hub.administrator.get("/hub/settings/").text)
+    )
+    assert hub.vet.get("/hub/map/")["Content-Security-Policy"].endswith("data:")
+    for url, status in (
+        ("https://a.test; x/{z}/{x}/{y}", 422),
+        ("https://a.test/{z}/{x}/{y}", 302),
+    ):
+        assert (
+            hub.administrator.post("/hub/settings/", fields | {"tile_url": url}).status_code
+            == status
+        )
+    assert hub.vet.get("/hub/map/")["Content-Security-Policy"].endswith("data: https://a.test")
+
+
+def test_thinning_the_links_changes_no_cluster():
+    rng = np.random.default_rng(0)
+    places = rng.uniform((59, 177), (62, 183), (1500, 2))  # Across the 180th meridian.
+    places[:, 1] = (places[:, 1] + 180) % 360 - 180
+    days = np.sort(rng.integers(0, 900, len(places)))
+    km = haversine_distances(np.radians(places)) * 6371
+    apart = np.maximum(km / 20, abs(days[:, None] - days) / 28)
+    plain = DBSCAN(eps=1, min_samples=3, metric="precomputed").fit_predict(apart)
+    assert plain.max() > 50
+    assert linking.labels(places, days, 20, 28).tolist() == plain.tolist()
+
+
+def test_clusters_follow_each_diseases_radius_and_incubation(hub):
+    def report(km, days, disease, state="suspected"):
+        sent = hub.phone.send(disease, farm=f"Farm {km}", place=near(km), observed_at=ago(days))
+        return sent if state == "unreviewed" else hub.decide(sent, state, disease)
+
+    def found():
+        clusters.refresh()
+        return list(Cluster.objects.values_list("id", "disease", "farms"))
+
+    for disease in ("lsd", "fmd"):
+        for km, days in ((0, 50), (0, 49), (15, 25)):
+            report(km, days, disease)
+        report(16, 20, disease, "unreviewed")
+        report(17, 20, disease, "rejected")
+    assert found() == []
+    third = report(30, 1, "lsd")
+    report(30, 1, "fmd")
+    ((number, *facts),) = found()
+    assert facts == ["lsd", 3]
+    fourth = report(45, 0, "lsd")
+    assert found() == [(number, "lsd", 4)]
+    assert "Active" in hub.vet.get("/hub/clusters/").text
+    hub.decide(fourth, "rejected")
+    hub.decide(third, "rejected")
+    assert found() == []
+
+
+@pytest.fixture
+def receiver():
+    """A server that gives the statuses in `answers`, and then 204."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            server.heard.append((self.path, body, dict(self.headers)))
+            self.send_response(server.answers.pop(0) if server.answers else 204)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.heard, server.answers = [], []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_webhooks_are_signed_retried_and_carry_only_ids(hub, receiver):
+    assert hub.administrator.post("/hub/webhooks/", {"url": "file:///x"}).status_code == 422
+    hub.administrator.post("/hub/webhooks/", {"url": f"http://127.0.0.1:{receiver.server_port}/in"})
+    report = hub.phone.send(place=near())
+    receiver.answers = [500, 307]
+    for tries in (1, 2, 3):
+        webhooks.deliver_due()
+        webhooks.deliver_due()  # It is not due again yet.
+        assert len(receiver.heard) == tries
+        Delivery.objects.exclude(due_at=None).update(due_at=timezone.now())
+    assert len({(path, headers["webhook-id"]) for path, _, headers in receiver.heard}) == 1
+
+    for state in ("suspected", "vet-confirmed", "lab-confirmed"):
+        hub.decide(report, state)
+    hub.decide(hub.phone.send(place=near()))  # The same farm again is no news.
+    old = [f"9,{east},2016-05-01" for east in (9, 9.1, 9.2)]
+    rows = ["lat,lon,date", f"0,30.1,{ago(1)}", f"0,30.2,{ago(1)}", *old]
+    imported("\n".join(rows), disease="lsd", state="suspected")
+    clusters.refresh()
+    webhooks.deliver_due()
+    verifier = standardwebhooks.Webhook(Webhook.objects.get().secret)
+    events = [verifier.verify(body, headers) for _, body, headers in receiver.heard[2:]]
+    kinds = ["case.unreviewed", "case.suspected", "case.confirmed", "cluster.detected"]
+    assert [event["type"] for event in events] == kinds
+    link = f"{hub.config.url}hub/reports/{report['id']}/"
+    assert events[2]["data"] == {"report_id": report["id"], "url": link}
+    assert events[3]["data"].keys() == {"cluster_id", "url"}
+    assert hub.vet.get(events[3]["data"]["url"]).status_code == 200
