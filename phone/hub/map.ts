@@ -13,7 +13,6 @@ interface Setup {
   square: string;
   tiles: string;
   credit: string;
-  clusters: { id: number; place: Place; km: number; text: string }[];
 }
 
 interface Spot {
@@ -26,6 +25,7 @@ interface Spot {
 
 interface Data {
   spots: Spot[];
+  clusters: { id: number; place: Place; km: number; text: string }[];
   zones: { centres: [Disease, number, number][]; note: string };
 }
 
@@ -36,7 +36,7 @@ const choices = byId("layers") as HTMLFormElement;
 const choice = (name: string) => choices.elements.namedItem(name) as HTMLInputElement;
 const radius = (name: string) => Math.min(200, Math.max(0, choice(name).valueAsNumber || 0));
 
-const map = L.map("map", { minZoom: 1, maxZoom: 16 });
+const map = L.map("map", { minZoom: 0, maxZoom: 16 });
 const [land, zones, clusters, spots] = [150, 350, 410, 420].map((zIndex) => {
   const pane = `level-${zIndex}`;
   map.createPane(pane).style.zIndex = String(zIndex);
@@ -88,6 +88,7 @@ async function refresh(): Promise<void> {
   try {
     const data = await ask<Data>(setup.data, query, signal);
     drawZones(data.zones.centres);
+    drawClusters(data.clusters);
     spots.group.clearLayers();
     for (const spot of data.spots.sort((a, b) => total(b) - total(a))) drawSpot(spot, query);
     byId("map-note").textContent = data.spots.length ? data.zones.note : "No cases in this view.";
@@ -158,9 +159,9 @@ function drawZones(centres: Data["zones"]["centres"]): void {
   }
 }
 
-function drawClusters(): void {
+function drawClusters(found: Data["clusters"]): void {
   clusters.group.clearLayers();
-  for (const { id, place, km, text } of choice("clusters").checked ? setup.clusters : []) {
+  for (const { id, place, km, text } of choice("clusters").checked ? found : []) {
     const look = { color: "#10151c", weight: 1.5, fill: false, className: "cluster" };
     L.circle(place, { radius: 1000 * (km + 1), pane: clusters.pane, ...look })
       .bindPopup(element("div", link(`?cluster=${id}`, `Cluster ${id}`), element("small", text)))
@@ -202,17 +203,13 @@ if (asked.length === 2 && asked.every(Number.isFinite)) {
 map.getPane(zones.pane)?.classList.add("zones");
 map.attributionControl.setPrefix("Leaflet");
 map.attributionControl.addAttribution("Natural Earth. Borders imply no opinion.");
-L.control.scale({ imperial: false }).addTo(map);
+L.control.scale({ imperial: false, position: "topright" }).addTo(map);
 if (setup.tiles) {
   const attribution = element("span", setup.credit).innerHTML;
   L.tileLayer(setup.tiles, { attribution, referrerPolicy: "origin" }).addTo(map);
 }
 map.on("moveend", refresh);
 choices.addEventListener("submit", (event) => event.preventDefault());
-choices.addEventListener("input", () => {
-  drawClusters();
-  void refresh();
-});
-drawClusters();
+choices.addEventListener("input", refresh);
 void refresh();
 void loadCountries().then(drawLand);

@@ -5,6 +5,8 @@ import address from "world-atlas/countries-50m.json?url";
 
 type Ring = GeoJSON.Position[];
 
+const RENAMED: Record<string, string> = { Macedonia: "North Macedonia", Turkey: "Türkiye" };
+
 export interface Country {
   name: string;
   /** Outlines and holes alike, as latitude and longitude. */
@@ -21,7 +23,7 @@ export async function loadCountries(): Promise<Country[]> {
     .map(({ geometry, properties }) => {
       const rings =
         geometry.type === "Polygon" ? geometry.coordinates : geometry.coordinates.flat();
-      return { name: properties.name, rings: rings.map(unbroken) };
+      return { name: RENAMED[properties.name] ?? properties.name, rings: rings.map(unbroken) };
     });
 }
 

@@ -11,6 +11,7 @@ import "./ui/base.css";
 import "./ui/controls.css";
 import "./ui/screens.css";
 
+document.getElementById("not-started")?.remove();
 watchForUpdates();
 void startEngine();
 addEventListener("online", () => {

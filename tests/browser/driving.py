@@ -3,14 +3,13 @@
 import os
 import re
 import shutil
-import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import Locator, Page, Playwright, expect
+from running import RunningHub
 
 #: Long enough for a machine that is busy with other work.
 PATIENCE_MS = 90_000
@@ -40,13 +39,8 @@ def chromium() -> str:
 @contextmanager
 def served(data: Path, *options: str) -> Iterator[str]:
     """Run `herdlens serve` on a free port, and give the app's address."""
-    command = [sys.executable, "-m", "herdlens", "serve", "--port", "0", "--data", str(data)]
-    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout is not None
-            yield server.stdout.readline().split()[-1]
-        finally:
-            server.terminate()
+    with RunningHub(data, *options) as hub:
+        yield f"{hub.url}app/"
 
 
 class Phone:

@@ -1,4 +1,4 @@
-"""A static host under a sub-path, and a hub in memory that follows docs/hub-protocol.md."""
+"""A static host under a sub-path, and a hub in memory for faults that the real one has not."""
 
 import json
 import re

@@ -61,7 +61,11 @@ def confirm_report(phone):
 
 def join(phone, site):
     site.has_hub = True
-    phone.page.goto(f"{site.url}#/join/{INVITATION}")
+    accept(phone, f"{site.url}#/join/{INVITATION}")
+
+
+def accept(phone, invitation_link):
+    phone.page.goto(invitation_link)
     phone.page.get_by_role("button", name="Join", exact=True).click()
     says(phone, "North district")
 

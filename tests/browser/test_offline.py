@@ -65,6 +65,15 @@ def test_the_served_app_starts_from_cold_in_flight_mode(new_phone, tmp_path, bui
     says(new_phone, "Diseased animals wrongly cleared")
 
 
+def test_a_browser_that_cannot_run_the_app_says_so(new_phone, site):
+    site.interfere = lambda request: (404, b"") if re.search(r"assets/.*\.js", request) else None
+    new_phone.page.goto(site.url)
+    expect(new_phone.page.get_by_text("update the browser")).to_be_visible()
+    site.interfere = lambda request: None
+    new_phone.open(site.url)
+    expect(new_phone.page.get_by_text("update the browser")).to_have_count(0)
+
+
 def test_a_download_shows_progress_and_resumes(new_phone, site):
     seen = threading.Event()
 

@@ -1,6 +1,7 @@
 """Reports, the outbox and the hub protocol."""
 
 import json
+import threading
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -22,6 +23,13 @@ from steps import (
 
 YARD = {"latitude": -1.28333, "longitude": 36.81667, "accuracy": 12}
 TOWN = {"latitude": -0.5, "longitude": 37.2, "accuracy": 5}
+LOSE_PHOTO = """id => new Promise(done => {
+  indexedDB.open("herdlens").onsuccess = ({ target: { result } }) => {
+    const change = result.transaction("photos", "readwrite");
+    change.objectStore("photos").delete(id);
+    change.oncomplete = () => done(result.close());
+  };
+})"""
 
 
 def uploads(site):
@@ -65,7 +73,7 @@ def test_with_no_hub_reports_stay_and_can_be_exported(phone, site):
     assert uploads(site) == []
 
 
-def test_a_report_goes_from_the_form_to_the_vets_verdict(phone, site, toy):
+def test_the_form_sends_exactly_what_it_shows(phone, site, toy):
     join(phone, site)
     stand_at(phone, YARD)
     shots = [with_location(picture(0, "lsd-skin")), photo("mange"), None]
@@ -102,13 +110,6 @@ def test_a_report_goes_from_the_form_to_the_vets_verdict(phone, site, toy):
     assert (sent["symptoms"]["fever"], sent["symptoms"]["milk_drop"]) == ("yes", "unknown")
     assert all(map(has_no_exif, site.photos.values()))
     assert site.models == {toy.model.id}
-
-    message = "<b>Keep her apart.</b> I will come tomorrow."
-    site.verdicts[report_id] = {"status": "vet-confirmed", "disease": "lsd", "message": message}
-    refresh(phone)
-    states(phone, "Reviewed")
-    says(phone, "Confirmed by the vet: lumpy skin disease")
-    says(phone, message)
 
 
 def test_a_full_outbox_survives_a_restart_and_a_bad_signal(phone, site):
@@ -155,6 +156,29 @@ def test_every_text_goes_before_any_photo(phone, site):
     join(phone, site)
     site.wait_for(lambda: len(uploads(site)) >= 6)
     assert ["/photos/" in request for request in uploads(site)] == [False] * 3 + [True] * 3
+
+
+def test_a_new_reports_text_overtakes_the_photos_of_a_pass(phone, site):
+    queued = threading.Event()
+    site.interfere = lambda request: "/photos/" in request and queued.wait(120) and None
+    join(phone, site)
+    animal_check(phone, [photo("lsd-skin", seed) for seed in range(3)])
+    report(phone)
+    states(phone, "Received")
+    phone.check(photo("fmd-mouth"), camera=True)
+    urgent = report(phone)
+    queued.set()
+    site.wait_for(lambda: len(site.photos) == 4)
+    assert uploads(site)[2].endswith(urgent)
+
+
+def test_a_lost_photo_does_not_stop_an_export(phone):
+    animal_check(phone, [photo("lsd-skin"), photo(), None])
+    report(phone)
+    lost, kept = (each["id"] for each in phone.stored("outbox")[0]["report"]["photos"])
+    phone.page.evaluate(LOSE_PHOTO, lost)
+    index, files = exported(phone, "Export unsent reports")
+    assert (len(index["reports"]), list(files)) == (1, [f"photos/{kept}.jpg"])
 
 
 def test_a_report_that_keeps_failing_holds_back_no_other(phone, site):

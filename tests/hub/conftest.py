@@ -4,11 +4,12 @@ import os
 import shutil
 import tempfile
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from django.core.management import call_command
-from django.db import connections
+from django.db import connections, transaction
 from django.test import override_settings
 from running import new_database, postgres, postgres_programs
 
@@ -32,6 +33,17 @@ def switched_to(config):
     with override_settings(**settings, PASSWORD_HASHERS=fast):
         yield
     connections["default"].close()
+
+
+def start_afresh():
+    """Empty the tables, which is much quicker than making a PostgreSQL database."""
+    from herdlens.hub.models import Hub
+
+    identity = Hub.objects.get().identity
+    with transaction.atomic(), connections["default"].cursor() as cursor:
+        for table in connections["default"].introspection.django_table_names():
+            cursor.execute(f"DELETE FROM {table}")
+        Hub.objects.create(identity=identity)
 
 
 @pytest.fixture(scope="session")
@@ -65,8 +77,8 @@ def hub(migrated, tmp_path, toy_model):
     from acting import TestHub
 
     shutil.copytree(migrated.folder, tmp_path / "hub")
-    server, _, template = (migrated.database_url or "").rpartition("/")
-    url = new_database(f"{server}/", template) if server else None
-    config = Config(folder=tmp_path / "hub", database_url=url, model=toy_model)
+    config = replace(migrated, folder=tmp_path / "hub", model=toy_model)
     with switched_to(config):
+        if config.database_url:
+            start_afresh()
         yield TestHub(config)

@@ -52,6 +52,12 @@ def test_the_last_administrator_stays_one(hub):
     assert User.objects.get().role == "administrator"
 
 
+def test_a_team_can_be_renamed(hub):
+    address = f"/hub/teams/{hub.team.id}/rename/"
+    assert hub.administrator.post(address, {"name": ""}).status_code == 422
+    assert "<bdi>Hills" in hub.administrator.post(address, {"name": "Hills"}, follow=True).text
+
+
 def test_guessing_is_limited_by_name_and_by_address(hub):
     hub.person("vet")
     assert [sign_in(name, "guess") for name in ("vet", "Vet", "VET", "vEt", "vet")][-2:] == [

@@ -17,7 +17,7 @@ from herdlens.dataset.collection import read_collection
 from herdlens.dataset.grouping import related
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.exchange import dates, records, tables
-from herdlens.hub.models import Batch, Cluster, Report
+from herdlens.hub.models import Batch, Case, Report
 from herdlens.hub.surveillance import clusters
 from herdlens.screening.batch import result_files
 from herdlens.screening.batch.result_files import Format
@@ -66,6 +66,9 @@ def test_a_table_reads_the_same_however_it_was_saved(saved):
         ("lat,lon,date\n1,2,42598", "plain number"),
         ("lat,lon,date\n1,2,May 2020", "not a whole date"),
         ('lat,lon,farm\n1,2,"Open\n3,4,Next', "line 2 is not valid CSV"),
+        ("lat,lon,cases\ndeg,deg,head", "not a count"),
+        ("lat,lon,note\n,,In total", "no place, date or name"),
+        ("path,finding,latitude,longitude\nTotal,,1,2", "one of the findings"),
         ("a,b\n1,2", "no header"),
         (EMPRES.encode("utf-16"), "not UTF-8"),
         (GEOJSON[:-40], "not valid JSON"),
@@ -215,10 +218,10 @@ def test_real_outbreak_files_import_whole(hub, shared):
     stored = Report.objects.exclude(observed_on=None).values_list("observed_on", flat=True)
     assert sorted(f"{day:%d/%m/%Y}" for day in stored) == sorted(filter(None, days))
     clusters.refresh()
-    balkans = Cluster.objects.filter(
+    balkans = Case.objects.filter(
         disease="lsd", first_on__year=2016, latitude__range=(39, 45), longitude__range=(18, 29)
     )
-    assert sum(cluster.farms for cluster in balkans) > 900
+    assert balkans.exclude(cluster=None).count() > 0.9 * balkans.count() > 500
 
     features = (shared / "outbreaks" / "wahis-lsd.geojson").read_bytes()
     outcome = imported(features, disease="lsd", state="vet-confirmed")

@@ -7,6 +7,7 @@ from acting import ago, cases, imported, jpeg, near
 from django.db import IntegrityError
 
 from herdlens.hub.models import Case, Entry, Farm, Report, User
+from herdlens.hub.reports import rescreening
 
 
 def listed(caller, query=""):
@@ -87,7 +88,7 @@ def test_two_vets_cannot_overwrite_each_other(hub):
     assert hub.phone.verdict(report)["status"] == "vet-confirmed"
 
 
-def test_a_photo_that_the_vet_did_not_see_reopens_a_rejection(hub):
+def test_evidence_that_the_vet_did_not_see_reopens_a_report(hub):
     late, during = hub.phone.send("lsd"), hub.phone.send("lsd", photos=[jpeg()])
     hub.decide(late, "rejected")
     hub.phone.put_photo(late, jpeg())
@@ -95,6 +96,11 @@ def test_a_photo_that_the_vet_did_not_see_reopens_a_rejection(hub):
     assert listed(hub.vet) == [late["id"], during["id"]]
     hub.decide(late, "rejected")
     assert listed(hub.vet) == [during["id"]]
+
+    confirmed = hub.decide(hub.phone.send("lsd", photos=[jpeg("fmd-mouth")]))
+    rescreening.screen_waiting()
+    assert listed(hub.vet) == [confirmed["id"], during["id"]]
+    assert hub.phone.verdict(confirmed)["disease"] == "lsd"
 
 
 def test_a_correction_moves_the_case(hub):

@@ -1,5 +1,6 @@
 """Every route, for every kind of caller."""
 
+import copy
 import re
 
 from acting import client, imported, jpeg
@@ -22,11 +23,11 @@ ANYONE = {"anonymous", "revoked phone", "revoked token", "disabled vet", *PEOPLE
 
 #: Each route's methods, and who gets past its door.
 ROUTES = {
-    "": ("GET", ANYONE),
-    "hub": ("GET", ANYONE),
+    "": ("GET POST PUT", ANYONE),
+    "hub": ("GET POST PUT", ANYONE),
     "healthz": ("GET", ANYONE),
     "api/v1/": ("GET", set()),
-    "api/v1/openapi.json": ("GET", ANYONE),
+    "api/v1/openapi.json": ("GET POST PUT", ANYONE),
     "api/v1/phones": ("POST", ANYONE),
     "api/v1/reports/<report_id>": ("PUT", PHONES),
     "api/v1/reports/<report_id>/photos/<photo_id>": ("PUT", {"own phone"}),
@@ -62,6 +63,7 @@ ROUTES = {
     "hub/people/<user_id>/delete/": ("GET POST", ADMINISTRATORS),
     "hub/teams/": ("GET POST", ADMINISTRATORS),
     "hub/teams/<team_id>/": ("GET POST", ADMINISTRATORS),
+    "hub/teams/<team_id>/rename/": ("POST", ADMINISTRATORS),
     "hub/invitations/<invitation_id>/": ("GET POST", ADMINISTRATORS),
     "hub/phones/<phone_id>/": ("GET POST", ADMINISTRATORS),
     "hub/phones/<phone_id>/revoke/": ("POST", ADMINISTRATORS),
@@ -109,7 +111,9 @@ def test_each_route_lets_in_only_those_listed(hub, monkeypatch):
     rescreening.screen_waiting()
     imported("lat,lon\n1,2", disease="lsd", state="suspected")
     sizes = dict.fromkeys(("farms", "confirmed_farms", "latitude", "longitude", "radius_km"), 3)
-    cluster = Cluster.objects.create(first_on="2024-01-01", last_on="2024-01-01", **sizes)
+    cluster = Cluster.objects.create(
+        disease="lsd", first_on="2024-01-01", last_on="2024-01-01", **sizes
+    )
     ids = {
         "report_id": report["id"],
         "photo_id": report["photos"][0]["id"],
@@ -126,7 +130,7 @@ def test_each_route_lets_in_only_those_listed(hub, monkeypatch):
         "webhook_id": Webhook.objects.create(url="http://127.0.0.1/").id,
     }
     assert callers.keys() == ANYONE
-    sessions = {name: caller.cookies.output() for name, caller in callers.items()}
+    sessions = {name: copy.deepcopy(caller.cookies) for name, caller in callers.items()}
     for route, (methods, allowed) in ROUTES.items():
         address = "/" + re.sub(r"<(\w+)>", lambda match: str(ids[match[1]]), route)
         for method in ("GET", "POST", "PUT", "DELETE")[: 4 if route.startswith("hub/") else 3]:
@@ -135,15 +139,14 @@ def test_each_route_lets_in_only_those_listed(hub, monkeypatch):
                 with transaction.atomic():
                     answer = caller.generic(method, address)
                     transaction.set_rollback(True)
-                caller.cookies.load(sessions[name])
+                caller.cookies = copy.deepcopy(sessions[name])  # It may have signed out.
                 assert answer.status_code < 500
                 sent_to_sign_in = "sign-in/?next=" in answer.get("Location", "")
                 if answer.status_code not in (401, 403, 404, 405) and not sent_to_sign_in:
                     let_in.add(name)
                 else:
                     assert b"River farm" not in answer.content
-            redirects = route in ("", "hub")
-            assert let_in == (allowed if method in methods or redirects else set()), (method, route)
+            assert let_in == (allowed if method in methods else set()), (method, route)
 
 
 def test_a_form_from_another_site_is_refused(hub):

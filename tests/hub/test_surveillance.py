@@ -67,7 +67,7 @@ def test_the_map_and_the_curves_agree_with_the_reports(hub):
     assert "Week of 1 Jan 2024: 1 suspected" in trends.partition("no vet has reviewed")[0]
     assert "Week of 8 Jan 2024: 1 unreviewed" in trends.partition("no vet has reviewed")[2]
     assert "in no week <strong>1<" in trends
-    assert re.search(r"Suspected</span></td><td>0</td><td>1<", hub.vet.get("/hub/map/").text)
+    assert re.search(r" suspected</td><td>0</td><td>1<", hub.vet.get("/hub/map/").text)
 
     data = hub.vet.get(f"/hub/map/data/?{WORLD}&zoom=6&reach=50&until=2024-12-31").json()
     (spot,) = data["spots"]
@@ -127,6 +127,8 @@ def test_clusters_follow_each_diseases_radius_and_incubation(hub):
     assert facts == ["lsd", 3]
     fourth = report(45, 0, "lsd")
     assert found() == [(number, "lsd", 4)]
+    (circle,) = hub.vet.get(f"/hub/map/data/?{WORLD}&zoom=3").json()["clusters"]
+    assert (circle["id"], round(circle["km"], 1)) == (number, 22.5)
     assert "Active" in hub.vet.get("/hub/clusters/").text
     hub.decide(fourth, "rejected")
     hub.decide(third, "rejected")

@@ -36,16 +36,22 @@ function endedIfStale(check: Check): Check {
   return stale && !isUnused(check) ? { ...check, step: null } : check;
 }
 
+const findJpeg = async (photo: string) =>
+  unsavedPhotos.get(photo) ?? (await (await database()).get("photos", photo));
+
 export async function jpegOf(photo: string): Promise<ArrayBuffer> {
-  const jpeg = unsavedPhotos.get(photo) ?? (await (await database()).get("photos", photo));
+  const jpeg = await findJpeg(photo);
   if (!jpeg) throw new Error(`photo ${photo} is not stored`);
   return jpeg;
 }
 
-/** The photos as they lie in an exported ZIP. */
+/** The photos as they lie in an exported ZIP. One that is lost must not cost all the rest. */
 export async function photoFiles(photos: { id: string }[]): Promise<Record<string, Uint8Array>> {
   const files: Record<string, Uint8Array> = {};
-  for (const { id } of photos) files[`photos/${id}.jpg`] = new Uint8Array(await jpegOf(id));
+  for (const { id } of photos) {
+    const jpeg = await findJpeg(id).catch(() => undefined);
+    if (jpeg) files[`photos/${id}.jpg`] = new Uint8Array(jpeg);
+  }
   return files;
 }
 

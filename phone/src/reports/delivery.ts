@@ -97,23 +97,34 @@ interface Upload {
   send: () => Promise<Receipt | Failure>;
 }
 
-/** What is waiting, oldest first. Each entry is read late, in case the user has deleted it. */
+/**
+ * What is waiting, oldest first, and any text before any photo. The outbox is read again after
+ * each upload, as the user may have added or deleted a report meanwhile.
+ */
 async function* uploads(hub: Hub): AsyncGenerator<Upload> {
   const stored = await database();
-  const ids = (await stored.getAll("outbox"))
-    .sort((a, b) => Date.parse(a.queued_at) - Date.parse(b.queued_at))
-    .map((entry) => entry.report.id);
-  for (const report of ids) {
-    const entry = await stored.get("outbox", report);
-    if (entry && !entry.receipt && !(report in entry.refusals)) {
-      yield { report, item: report, send: () => hub.sendText(entry.report) };
-    }
-  }
-  for (const report of ids) {
-    const entry = await stored.get("outbox", report);
-    if (!entry?.receipt) continue;
-    for (const item of photosToSend(entry).filter((photo) => !(photo in entry.refusals))) {
-      const jpeg = (await stored.getKey("outbox", report)) && (await stored.get("photos", item));
+  const offered = new Set<string>();
+  const isNew = (entry: Entry, item: string) =>
+    !(item in entry.refusals || offered.has(`${entry.report.id}/${item}`));
+  for (;;) {
+    const entries = (await stored.getAll("outbox")).sort(
+      (a, b) => Date.parse(a.queued_at) - Date.parse(b.queued_at),
+    );
+    const texts = entries.flatMap((entry) =>
+      entry.receipt ? [] : { entry, item: entry.report.id },
+    );
+    const photos = entries
+      .filter((entry) => entry.receipt)
+      .flatMap((entry) => photosToSend(entry).map((item) => ({ entry, item })));
+    const next = [...texts, ...photos].find(({ entry, item }) => isNew(entry, item));
+    if (!next) return;
+    const { entry, item } = next;
+    const report = entry.report.id;
+    offered.add(`${report}/${item}`);
+    if (item === report) {
+      yield { report, item, send: () => hub.sendText(entry.report) };
+    } else {
+      const jpeg = await stored.get("photos", item);
       if (jpeg) yield { report, item, send: () => hub.sendPhoto(report, item, jpeg) };
     }
   }

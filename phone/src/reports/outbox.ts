@@ -33,7 +33,10 @@ export async function loadOutbox(): Promise<void> {
 }
 
 export function keepSending(): void {
-  addEventListener("online", send);
+  addEventListener("online", () => {
+    retryMs = FIRST_RETRY_MS; // A signal that has just come back may not last.
+    void send();
+  });
   document.addEventListener("visibilitychange", () => document.hidden || send());
   navigator.serviceWorker?.addEventListener(
     "message",

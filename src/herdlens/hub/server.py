@@ -13,10 +13,10 @@ from typing import Any, cast
 from wsgiref.headers import Headers
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-import waitress
 from django.core.handlers.wsgi import WSGIHandler
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
+from waitress.server import create_server
 from whitenoise import WhiteNoise
 
 from herdlens.errors import HerdlensError
@@ -86,7 +86,7 @@ def _serve(listener: socket.socket) -> None:
     if config.proxy:
         headers = "x-forwarded-for x-forwarded-proto"
         trust = {"trusted_proxy": config.proxy, "trusted_proxy_headers": headers}
-    server: Any = waitress.create_server(
+    server: Any = create_server(
         Application(),
         sockets=[listener],
         threads=8,
@@ -119,6 +119,8 @@ def _work(config: Config, listener: socket.socket) -> None:
 
 class _Parser(HTTPRequestParser):
     """Waitress takes in a whole body before Django sees it, and has one limit for all paths."""
+
+    path: str
 
     def parse_header(self, header_plus: bytes) -> None:
         super().parse_header(header_plus)

@@ -3,6 +3,8 @@
 from datetime import timedelta
 from typing import Any
 
+from herdlens.hub import limits
+
 #: The `Config`, once a hub has started.
 HUB: Any = None
 
@@ -44,12 +46,11 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
-DATE_FORMAT = "j M Y"
-DATETIME_FORMAT = r"j M Y, H:i \U\T\C"
+LANGUAGE_CODE = "en-gb"
 
 # `guards` checks the host of pages, and the size of every request.
 ALLOWED_HOSTS = ["*"]
-DATA_UPLOAD_MAX_MEMORY_SIZE = None
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.SCREENED_PHOTO_BYTES
 
 AUTH_USER_MODEL = "hub.User"
 AUTHENTICATION_BACKENDS = [

@@ -11,7 +11,7 @@ from django.utils import timezone
 from herdlens.hub.accounts import tokens
 from herdlens.hub.config import current
 from herdlens.hub.models import Invitation, Phone, Team, User
-from herdlens.hub.pages import Request, paged, posted, status_of
+from herdlens.hub.pages import Request, paged, posted, status_of, valid
 from herdlens.hub.releases import publishing
 from herdlens.hub.reports import erasure
 
@@ -62,11 +62,18 @@ def team(request: Request, team_id: int) -> HttpResponse:
     context = {
         "team": shown,
         "form": form,
+        "renaming": _TeamForm(instance=shown),
         "invitations": shown.invitations.filter(expires_at__gt=timezone.now()).order_by("-id"),
         "rows": paged(request, phones.order_by(F("last_contact").desc(nulls_last=True), "id")),
         "model": publishing.screener().model.id,
     }
     return render(request, "hub/team.html", context, status=status_of(form))
+
+
+def rename(request: Request, team_id: int) -> HttpResponse:
+    form = _TeamForm(request.POST, instance=get_object_or_404(Team, id=team_id))
+    valid(form)
+    return redirect("team", form.save().id)
 
 
 def invitation(request: Request, invitation_id: int) -> HttpResponse:

@@ -88,7 +88,7 @@ WRITERS: dict[str, Callable[[QuerySet[Report], IO[bytes]], None]] = {
 
 def _from_details(details: dict[str, Any]) -> dict[str, Any]:
     source = details.get("source", {})
-    row = details | source | {"admin1": source.get("region")}
+    row: dict[str, Any] = details | source | {"admin1": source.get("region")}
     seen = (name for name, answer in details.get("symptoms", {}).items() if answer == "yes")
     row["symptoms"] = " ".join(sorted(seen)) or None
     for disease, dose in details.get("vaccination", {}).items():

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from herdlens.hub import limits
 from herdlens.hub.errors import GoneError, RefusedError
 from herdlens.hub.exchange import dates, records
-from herdlens.hub.exchange.tables import Row, read_rows
+from herdlens.hub.exchange.tables import SCREENING, Row, read_rows
 from herdlens.hub.models import Batch, Erased, Report, changing
 from herdlens.hub.reports import farms, intake
 from herdlens.hub.reports.schema import SentReport, explain, storable
@@ -124,7 +124,7 @@ def _check_said(rows: Sequence[Row], chosen: dict[str, str]) -> None:
     listed = [
         row.cells
         for row in rows
-        if not (row.problem or records.is_screening(row.cells) or "report_id" in row.cells)
+        if not (row.problem or SCREENING in row.cells or "report_id" in row.cells)
     ]
     unsaid = [n for n in chosen if listed and not chosen[n] and all(n not in c for c in listed)]
     if unsaid:

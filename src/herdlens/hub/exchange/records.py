@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.exchange import dates
-from herdlens.hub.exchange.tables import EMPRES
+from herdlens.hub.exchange.tables import EMPRES, SCREENING
 from herdlens.hub.models import Disease, Origin, Report, State
 from herdlens.hub.reports.farms import compared
 from herdlens.hub.reports.urgency import CONCERNS, raise_concern
@@ -65,7 +65,7 @@ class Reader:
         if time:
             report.observed_on = time.date()
             dates.check_believable(time.date(), self._now.date())
-        if is_screening(cells):
+        if SCREENING in cells:
             _fill_from_screening(report, cells, time)
         else:
             self._fill_from_record(report, cells)
@@ -79,6 +79,8 @@ class Reader:
             given = cells.get("state", "")[:40]
             raise RefusedError(f"the state {given!r} is not one of {', '.join(State.values)}")
         own = "report_id" in cells  # The hub's export, in which a report may have no disease.
+        if not (own or report.place or report.observed_on or report.farm_name):
+            raise RefusedError("it has no place, date or name")
         named = cells.get("disease", "" if own else self._disease)
         disease = _disease(named) if named else ""
         if not (disease or (own and state in (State.UNREVIEWED, State.REJECTED))):
@@ -104,10 +106,6 @@ class Reader:
             report.digest = hashlib.sha256(json.dumps([*facts, state]).encode()).hexdigest()
 
 
-def is_screening(cells: Cells) -> bool:
-    return "finding" in cells or ("path" in cells and "model" in cells)
-
-
 def _fill_from_screening(report: Report, cells: Cells, time: datetime | None) -> None:
     finding = cells.get("finding", "").casefold()
     if finding not in FINDINGS or "path" not in cells:
@@ -121,7 +119,7 @@ def _fill_from_screening(report: Report, cells: Cells, time: datetime | None) ->
     confidence = _number(cells.get("confidence", "0"), "confidence")
     mark = f"{time:%Y-%m-%d %H:%M}" if time else f"{confidence:.4f}"
     path = cells["path"].replace("\\", "/").removeprefix("./")
-    report.id = _identity("screening", path, mark, finding)
+    report.id = _identity(SCREENING, path, mark, finding)
 
 
 def _details(cells: Cells) -> dict[str, Any]:

@@ -45,6 +45,8 @@ _SPELLINGS = {
 }
 #: Marks a row of FAO's EMPRES-i, whose ids hold across files and whose dates are day-first.
 EMPRES = "empres"
+#: Marks a result of `herdlens screen`.
+SCREENING = "screening"
 _EMPRES_COLUMNS = {"id", "observationdate", "reportingdate"}
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 #: A row that ends before one of these was cut short.
@@ -87,17 +89,17 @@ class _Columns:
                 self.positions[column] = squashed.index(found)
         if {"state", "status"} <= set(squashed):  # The first is then a part of a country.
             self.positions["state"] = squashed.index("status")
-        self.is_empres = set(squashed) >= _EMPRES_COLUMNS
+        kinds = {EMPRES: _EMPRES_COLUMNS, SCREENING: {"path", "finding"}}
+        self.marks = {kind: "yes" for kind, needed in kinds.items() if needed <= set(squashed)}
 
     def cells(self, values: list[Any]) -> dict[str, str]:
         texts = {name: _text(values[at]) for name, at in self.positions.items() if at < len(values)}
         cells = {name: text for name, text in texts.items() if text.casefold() not in _BLANKS}
-        return cells | {EMPRES: "yes"} if self.is_empres else cells
+        return cells | self.marks
 
     @property
     def are_enough(self) -> bool:
-        found = self.positions.keys()
-        return found >= {"path", "finding"} or found >= {"latitude", "longitude"}
+        return SCREENING in self.marks or self.positions.keys() >= {"latitude", "longitude"}
 
 
 def _csv_rows(text: str) -> Iterator[Row]:
@@ -127,7 +129,8 @@ def _csv_rows(text: str) -> Iterator[Row]:
 
 def _find_header(text: str) -> tuple[int, str, tuple[str, ...]]:
     """The header is the first line that names enough columns, and it shows the delimiter."""
-    for number, line in enumerate(text[:1_000_000].splitlines()[:_TITLE_LINES], 1):
+    start = io.StringIO(text[:1_000_000], newline=None)
+    for number, line in enumerate(itertools.islice(start, _TITLE_LINES), 1):
         for delimiter in ",;\t|":
             names = tuple(next(csv.reader([line[:100_000]], delimiter=delimiter), []))
             if _Columns(names).are_enough:
@@ -201,7 +204,7 @@ def _skip(text: str, at: int) -> int:
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else str(storable(str(value))).strip()
+    return "" if value is None else str(storable(str(value).replace("\0", ""))).strip()
 
 
 def _unguarded(cell: str) -> str:

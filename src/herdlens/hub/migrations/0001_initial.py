@@ -105,12 +105,16 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Farm",
             fields=[
-                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("name", models.CharField(db_index=True, max_length=200)),
                 ("latitude", models.FloatField(null=True)),
                 ("longitude", models.FloatField(null=True)),
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("name", models.CharField(db_index=True, max_length=200)),
                 ("cell", models.IntegerField(db_index=True, null=True)),
+                ("namesakes", models.CharField(db_index=True, max_length=220)),
             ],
+            options={
+                "abstract": False,
+            },
         ),
         migrations.CreateModel(
             name="Hub",
@@ -299,6 +303,8 @@ class Migration(migrations.Migration):
         migrations.CreateModel(
             name="Report",
             fields=[
+                ("latitude", models.FloatField(null=True)),
+                ("longitude", models.FloatField(null=True)),
                 ("id", models.UUIDField(primary_key=True, serialize=False)),
                 (
                     "origin",
@@ -313,8 +319,6 @@ class Migration(migrations.Migration):
                 ),
                 ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("observed_on", models.DateField(null=True)),
-                ("latitude", models.FloatField(null=True)),
-                ("longitude", models.FloatField(null=True)),
                 ("farm_name", models.CharField(blank=True, max_length=200)),
                 ("ear_tag", models.CharField(blank=True, max_length=200)),
                 ("concern", models.CharField(max_length=20)),
@@ -647,7 +651,8 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(
                         condition=models.Q(("to_screen", True)), fields=["id"], name="to_screen"
-                    )
+                    ),
+                    models.Index(fields=["report", "label", "digest"], name="classes"),
                 ],
                 "constraints": [
                     models.UniqueConstraint(fields=("report", "photo_id"), name="photo_once")

@@ -10,6 +10,7 @@ from herdlens.hub.models.reports import (
     Farm,
     Origin,
     Photo,
+    Place,
     Report,
     State,
 )
@@ -32,6 +33,7 @@ __all__ = [
     "Origin",
     "Phone",
     "Photo",
+    "Place",
     "Release",
     "Report",
     "Role",

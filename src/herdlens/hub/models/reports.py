@@ -9,6 +9,9 @@ from django.utils import timezone
 
 from herdlens.hub.models.people import Phone, Team, User
 
+#: A latitude and a longitude.
+Place = tuple[float, float]
+
 _APPEND_ONLY = "a history is only ever added to, or erased with its report"
 
 
@@ -44,20 +47,34 @@ class Batch(models.Model):
     added = models.IntegerField(default=0)
 
 
-class Farm(models.Model):
+class _Placed(models.Model):
+    latitude = models.FloatField(null=True)
+    longitude = models.FloatField(null=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def place(self) -> Place | None:
+        if self.latitude is None or self.longitude is None:
+            return None
+        return self.latitude, self.longitude
+
+
+class Farm(_Placed):
     """What reports are counted by. `reports.farms` decides which belong to one."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     #: In the form that is compared.
     name = models.CharField(max_length=200, db_index=True)
     team = models.ForeignKey(Team, models.PROTECT, null=True, db_index=False)
-    latitude = models.FloatField(null=True)
-    longitude = models.FloatField(null=True)
-    #: A square of the map, for finding its neighbours.
+    #: A small square of the map, for finding its neighbours.
     cell = models.IntegerField(null=True, db_index=True)
+    #: A larger square with its name, for finding its namesakes nearby.
+    namesakes = models.CharField(max_length=220, db_index=True)
 
 
-class Report(models.Model):
+class Report(_Placed):
     id = models.UUIDField(primary_key=True)
     origin = models.CharField(max_length=10, choices=Origin)
     phone = models.ForeignKey(Phone, models.PROTECT, null=True, related_name="reports")
@@ -65,10 +82,8 @@ class Report(models.Model):
     batch = models.ForeignKey(Batch, models.SET_NULL, null=True, related_name="reports")
     received_at = models.DateTimeField(default=timezone.now)
 
-    # A vet may correct these four. `details` keeps them as they came.
+    # A vet may correct these and the place. `details` keeps them as they came.
     observed_on = models.DateField(null=True)
-    latitude = models.FloatField(null=True)
-    longitude = models.FloatField(null=True)
     farm_name = models.CharField(max_length=200, blank=True)
     farm = models.ForeignKey(Farm, models.PROTECT, related_name="reports")
     ear_tag = models.CharField(max_length=200, blank=True)
@@ -114,12 +129,6 @@ class Report(models.Model):
         """The start of the id, as pages show it."""
         return self.id.hex[:8]
 
-    @property
-    def place(self) -> tuple[float, float] | None:
-        if self.latitude is None or self.longitude is None:
-            return None
-        return self.latitude, self.longitude
-
 
 class Photo(models.Model):
     """A photo that a report lists, whether or not it has arrived."""
@@ -141,7 +150,10 @@ class Photo(models.Model):
     class Meta:
         ordering = ("id",)
         constraints = (models.UniqueConstraint(fields=("report", "photo_id"), name="photo_once"),)
-        indexes = (models.Index(fields=("id",), condition=Q(to_screen=True), name="to_screen"),)
+        indexes = (
+            models.Index(fields=("id",), condition=Q(to_screen=True), name="to_screen"),
+            models.Index(fields=("report", "label", "digest"), name="classes"),
+        )
 
 
 class _AppendOnly(models.QuerySet["Entry"]):
@@ -171,9 +183,10 @@ class Entry(models.Model):
     class Meta:
         ordering = ("id",)
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         """Only ever insert, so that the database refuses a changed line."""
-        super().save(**options | {"force_insert": True})
+        options["force_insert"] = True
+        super().save(**options)
 
     def delete(self, *arguments: Any, **options: Any) -> NoReturn:
         raise TypeError(_APPEND_ONLY)

@@ -54,7 +54,7 @@ def start() -> Model:
 
 def publish(file: IO[bytes], name: str, by: User | None) -> Model:
     """Give the phones a model, if it leaves them no worse off."""
-    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     path = _path(digest)
     file.seek(0)
     with app_lock():

@@ -1,6 +1,7 @@
 """Which reports come from one farm. docs/hub-surveillance.md gives the rules."""
 
 import hashlib
+import itertools
 import math
 import unicodedata
 from collections import defaultdict
@@ -10,43 +11,45 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from herdlens.hub.models import Farm, Origin, Report
+from herdlens.hub.models import Farm, Origin, Place, Report
 
 EARTH_KM = 6371.0
 #: Reports that give the same name are of one farm within this distance.
 SAME_NAME_KM = 1.0
 #: A report or a farm with no name has only its place to go by.
 SAME_SPOT_KM = 0.2
-
-Place = tuple[float, float]
+#: Squares to a degree. Half of one spans each of those distances, up to 68 degrees of latitude.
+_LARGE, _SMALL = 20, 100
+_SEARCHED = ("name", "cell", "namesakes")
 
 
 def assign(reports: Sequence[Report], *, ignoring: UUID | None = None) -> None:
     """Set each report's farm, and store the farms that are new. Call it within `changing`."""
     names = [compared(report.farm_name) or _stand_in(report) for report in reports]
-    cells = {cell for report in reports if report.place for cell in _cells_near(report.place)}
-    known = Farm.objects.filter(Q(name__in=set(names) - {""}) | Q(cell__in=cells))
-    by_name: dict[str, list[Farm]] = defaultdict(list)
-    by_cell: dict[int | None, list[Farm]] = defaultdict(list)
+    searches = [_search(name, report.place) for name, report in zip(names, reports, strict=True)]
+    wanted: dict[str, set[object]] = {column: set() for column in _SEARCHED}
+    for column, value in itertools.chain(*searches):
+        wanted[column].add(value)
+    known: dict[tuple[str, object], list[Farm]] = defaultdict(list)
 
     def index(farm: Farm) -> None:
-        by_name[farm.name].append(farm)
-        by_cell[farm.cell].append(farm)
+        for column in _SEARCHED:
+            known[column, getattr(farm, column)].append(farm)
 
-    for other in known.order_by("id"):
+    matching = Q(name__in=wanted["name"]) | Q(cell__in=wanted["cell"])
+    matching |= Q(namesakes__in=wanted["namesakes"])
+    for other in sorted(Farm.objects.filter(matching), key=lambda farm: farm.id):
         if other.id != ignoring:
             index(other)
     changed = {}
-    for report, name in zip(reports, names, strict=True):
-        place = report.place
-        near = [farm for cell in _cells_near(place) for farm in by_cell[cell]] if place else []
-        farm = _match(report, name, by_name[name] if name else [], near) or Farm(
-            team_id=report.team_id
-        )
-        if (name and not farm.name) or (place and farm.cell is None):
-            farm.name = farm.name or name
-            if place and farm.cell is None:
-                (farm.latitude, farm.longitude), farm.cell = place, _cell(*place)
+    for report, name, search in zip(reports, names, searches, strict=True):
+        found = [farm for key in search for farm in known[key]]
+        farm = _match(report, name, found) or Farm(team_id=report.team_id)
+        if (name and not farm.name) or (report.place and not farm.place):
+            farm.name, place = farm.name or name, farm.place or report.place
+            if place:
+                (farm.latitude, farm.longitude), farm.cell = place, _square(place, _SMALL)
+            farm.namesakes = f"{place and _square(place, _LARGE)} {farm.name}"
             changed[farm.id] = farm
             index(farm)
         report.farm_id = farm.id
@@ -54,7 +57,7 @@ def assign(reports: Sequence[Report], *, ignoring: UUID | None = None) -> None:
         changed.values(),
         update_conflicts=True,
         unique_fields=["id"],
-        update_fields=["name", "latitude", "longitude", "cell"],
+        update_fields=[*_SEARCHED, "latitude", "longitude"],
     )
 
 
@@ -73,23 +76,29 @@ def distance_km(one: Place, other: Place) -> float:
     return 2 * EARTH_KM * math.asin(min(1, math.sqrt(haversine)))
 
 
-def _match(report: Report, name: str, namesakes: list[Farm], near: list[Farm]) -> Farm | None:
+def _search(name: str, place: Place | None) -> list[tuple[str, object]]:
+    """The columns and values under which a farm that matches would be found."""
+    if place is None:
+        return [("name", name)]
+    search: list[tuple[str, object]] = [("cell", cell) for cell in _squares_near(place, _SMALL)]
+    areas = (*_squares_near(place, _LARGE), None) if name else ()
+    return search + [("namesakes", f"{area} {name}") for area in areas]
+
+
+def _match(report: Report, name: str, found: list[Farm]) -> Farm | None:
+    namesakes = [farm for farm in found if name and farm.name == name]
     in_team = [farm for farm in namesakes if farm.team_id == report.team_id]
     if report.place is None:
         return next(iter(in_team), None)
     return (
         _nearest(report.place, namesakes, SAME_NAME_KM)
-        or _nearest(report.place, [f for f in near if not (name and f.name)], SAME_SPOT_KM)
-        or next((farm for farm in in_team if farm.cell is None), None)
+        or _nearest(report.place, [f for f in found if not (name and f.name)], SAME_SPOT_KM)
+        or next((farm for farm in in_team if not farm.place), None)
     )
 
 
 def _nearest(place: Place, farms: list[Farm], within_km: float) -> Farm | None:
-    distances = [
-        (distance_km(place, (farm.latitude, farm.longitude)), position)
-        for position, farm in enumerate(farms)
-        if farm.latitude is not None and farm.longitude is not None
-    ]
+    distances = [(distance_km(place, f.place), at) for at, f in enumerate(farms) if f.place]
     distance, position = min(distances, default=(math.inf, 0))
     return farms[position] if distance <= within_km else None
 
@@ -106,10 +115,12 @@ def _stand_in(report: Report) -> str:
     return f"record {report.id}"
 
 
-def _cell(latitude: float, longitude: float) -> int:
-    return int((latitude + 90) * 100) * 36_000 + int((longitude + 180) * 100) % 36_000
+def _square(place: Place, a_degree: int) -> int:
+    row, column = int((place[0] + 90) * a_degree), int((place[1] + 180) * a_degree)
+    return row * 360 * a_degree + column % (360 * a_degree)
 
 
-def _cells_near(place: Place) -> set[int]:
-    steps = (-0.0049, 0.0049)  # Reaches SAME_SPOT_KM up to 68 degrees north or south.
-    return {_cell(place[0] + north, place[1] + east) for north in steps for east in steps}
+def _squares_near(place: Place, a_degree: int) -> list[int]:
+    steps = (-0.49 / a_degree, 0.49 / a_degree)
+    corners = ((place[0] + north, place[1] + east) for north in steps for east in steps)
+    return sorted({_square(corner, a_degree) for corner in corners})

@@ -13,7 +13,18 @@ from django.utils import timezone
 from herdlens.hub import limits
 from herdlens.hub.errors import ConflictError, GoneError, TooManyError, UnknownError
 from herdlens.hub.folder import durable
-from herdlens.hub.models import Batch, Entry, Erased, Origin, Phone, Photo, Report, State, changing
+from herdlens.hub.models import (
+    Batch,
+    Disease,
+    Entry,
+    Erased,
+    Origin,
+    Phone,
+    Photo,
+    Report,
+    State,
+    changing,
+)
 from herdlens.hub.reports import farms, photos
 from herdlens.hub.reports.schema import SentReport
 from herdlens.hub.reports.urgency import raise_concern
@@ -54,8 +65,8 @@ def receive_photo(reports: QuerySet[Report], report_id: UUID, photo_id: UUID, jp
 
     def awaited() -> Photo | None:
         _refuse_erased(report_id)
-        report = reports.filter(id=report_id).first()
-        photo = report and report.photos.filter(photo_id=photo_id).first()
+        listed = Photo.objects.filter(report__in=reports.filter(id=report_id))
+        photo = listed.filter(photo_id=photo_id).first()
         if photo is None:
             raise UnknownError("no report from this phone lists that photo")
         if photo.digest not in ("", digest):
@@ -79,10 +90,11 @@ def receive_photo(reports: QuerySet[Report], report_id: UUID, photo_id: UUID, jp
         raise
 
 
-def reopen(report: Report, cause: str) -> None:
-    """Put a rejected report back in the queue, as the vet decided without this evidence."""
+def reopen(report: Report, cause: str, finding: str = "") -> None:
+    """Put a report back in the queue, if it was rejected or the finding is another disease."""
     report = Report.objects.get(id=report.merged_into_id or report.id)
-    if report.state == State.REJECTED and not report.waiting:
+    differs = finding in Disease.values and finding != report.disease
+    if (report.state == State.REJECTED or differs) and not report.waiting:
         Report.objects.filter(id=report.id).update(waiting=True)
         Entry.objects.create(report=report, summary=f"{cause}, so it is back in the queue")
 

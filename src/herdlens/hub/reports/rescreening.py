@@ -39,5 +39,5 @@ def _take_into_account(report: Report, finding: str) -> None:
         report.save(update_fields=["concern", "urgency", "disease"])
         summary = f"The hub's screening raised the urgency to: {CONCERNS[report.concern]}"
         Entry.objects.create(report=report, summary=summary)
-        reopen(report, "The hub's screening saw more than the phone's")
+        reopen(report, "The hub's screening saw more than the phone's", finding)
         cases.recount([report.farm_id])

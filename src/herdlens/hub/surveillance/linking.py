@@ -52,7 +52,7 @@ def extent(places: NDArray[np.float64]) -> tuple[float, float, float]:
 
 def _on_sphere(places: NDArray[np.float64]) -> NDArray[np.float64]:
     north, east = np.radians(places).T
-    return np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    return np.stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)], 1)
 
 
 def _graph(rows: NDArray[np.int64], columns: NDArray[np.int64], size: int) -> csr_array:

@@ -6,14 +6,16 @@ from django import forms
 from django.db.models import Avg, Count, F, IntegerField, QuerySet
 from django.db.models.functions import Cast
 
-from herdlens.hub.models import CONFIRMED, Case
+from herdlens.hub.models import CONFIRMED, Case, Cluster
 
 _SQUARE_PIXELS = 32
 _MOST_SQUARES_ACROSS = 64
 #: From farther out, a zone is smaller than its case's marker.
 _ZONES_FROM_ZOOM = 6
 _MOST_ZONES = 300
+_MOST_CLUSTERS = 200
 _MOST_LISTED = 8
+_KM_A_DEGREE = 111
 
 
 class View(forms.Form):
@@ -24,6 +26,8 @@ class View(forms.Form):
     west = forms.FloatField(min_value=-180, max_value=180)
     east = forms.FloatField(min_value=-180, max_value=180)
     zoom = forms.IntegerField(min_value=0, max_value=20)
+    #: The radius of the largest zone, in kilometres. With none, no zones are wanted.
+    reach = forms.FloatField(min_value=0, max_value=200, required=False)
 
 
 class Square(View):
@@ -48,15 +52,32 @@ def spots(cases: QuerySet[Case], view: dict[str, Any]) -> list[dict[str, Any]]:
     return list(found.values())
 
 
-def zones(cases: QuerySet[Case], view: dict[str, Any], reach_km: float) -> dict[str, Any]:
+def zones(cases: QuerySet[Case], view: dict[str, Any]) -> dict[str, Any]:
     """The latest confirmed cases whose zones may reach into the view."""
+    if not view["reach"]:
+        return {"centres": [], "note": ""}
     if view["zoom"] < _ZONES_FROM_ZOOM:
         return {"centres": [], "note": "Zoom in to see zones."}
-    near = _within(cases.filter(state__in=CONFIRMED), view, margin=reach_km / 111)
+    near = _within(cases.filter(state__in=CONFIRMED), view, margin=view["reach"] / _KM_A_DEGREE)
     latest = near.order_by(F("first_on").desc(nulls_last=True))
     centres = list(latest.values_list("disease", "latitude", "longitude")[: _MOST_ZONES + 1])
     note = f"Zones are drawn for the latest {_MOST_ZONES} cases here. Zoom in, or choose dates."
     return {"centres": centres[:_MOST_ZONES], "note": note * (len(centres) > _MOST_ZONES)}
+
+
+def circles(clusters: QuerySet[Cluster], view: dict[str, Any]) -> list[dict[str, Any]]:
+    """The largest clusters that may reach into the view."""
+    near = _within(clusters, view, margin=F("radius_km") / _KM_A_DEGREE)
+    return [
+        {
+            "id": cluster.id,
+            "place": (cluster.latitude, cluster.longitude),
+            "km": cluster.radius_km,
+            "text": f"{cluster.disease.upper()} on {cluster.farms:,} farms, "
+            f"{cluster.first_on} to {cluster.last_on}",
+        }
+        for cluster in near.order_by("-farms", "id")[:_MOST_CLUSTERS]
+    ]
 
 
 def listed(cases: QuerySet[Case], square: dict[str, Any]) -> QuerySet[Case]:
@@ -76,14 +97,16 @@ def _in_squares(cases: QuerySet[Case], view: dict[str, Any]) -> QuerySet[Any]:
     widest = max(view["east"] - view["west"], view["north"] - view["south"])
     while widest / degrees > _MOST_SQUARES_ACROSS:
         degrees *= 2
-    return _within(cases, view).annotate(
+    squared: QuerySet[Any] = _within(cases, view).annotate(
         row=Cast((F("latitude") + 90) / degrees, IntegerField()),
         column=Cast((F("longitude") + 180) / degrees, IntegerField()),
     )
+    return squared
 
 
-def _within(cases: QuerySet[Case], view: dict[str, Any], margin: float = 0) -> QuerySet[Case]:
-    return cases.filter(
+def _within(placed: QuerySet[Any], view: dict[str, Any], margin: Any = 0) -> QuerySet[Any]:
+    """`margin` is in degrees of latitude, which are twice those of longitude at 60 degrees."""
+    return placed.filter(
         latitude__range=(view["south"] - margin, view["north"] + margin),
         longitude__range=(view["west"] - 2 * margin, view["east"] + 2 * margin),
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import date, timedelta
 from typing import Any
 
 from django import forms
@@ -20,7 +21,6 @@ from herdlens.hub.surveillance.cases import INCUBATION, outdate_clusters
 from herdlens.hub.surveillance.clusters import MIN_FARMS, is_active
 
 _ZONES = ("protection", "surveillance")
-_MOST_CLUSTERS = 200
 _TILES = re.compile(r"(https?://[a-z0-9.-]+(?::\d+)?)/(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})\S+")
 
 
@@ -51,7 +51,7 @@ def case_map(request: Request) -> HttpResponse:
         east=Max("longitude"),
     )
     rows = sorted(groups, key=lambda row: (row["disease"], -State.values.index(row["state"])))
-    placed = [row for row in rows if row["placed"]]
+    placed: list[Any] = [row for row in rows if row["placed"]]
     corners = ((min, "south"), (min, "west"), (max, "north"), (max, "east"))
     radii = {d: {kind: hub.radius_km(d, kind) for kind in _ZONES} for d in Disease.values}
     context = {
@@ -69,7 +69,6 @@ def case_map(request: Request) -> HttpResponse:
             "square": reverse("map-square"),
             "tiles": hub.tile_url,
             "credit": hub.tile_credit,
-            "clusters": [_on_the_map(cluster) for cluster in _clusters(form)[:_MOST_CLUSTERS]],
         },
     }
     response = render(request, "hub/map.html", context)
@@ -79,14 +78,14 @@ def case_map(request: Request) -> HttpResponse:
 
 
 def map_data(request: Request) -> HttpResponse:
-    cases, view = CaseFilter(request.GET).cases(), valid(mapping.View(request.GET))
-    reach = valid(_Reach(request.GET))["reach"] or 0
-    zones = mapping.zones(cases, view, reach) if reach else {"centres": [], "note": ""}
-    return JsonResponse({"spots": mapping.spots(cases, view), "zones": zones})
-
-
-class _Reach(forms.Form):
-    reach = forms.FloatField(min_value=0, max_value=200, required=False)
+    form, view = CaseFilter(request.GET), valid(mapping.View(request.GET))
+    cases = form.cases()
+    drawn = {
+        "spots": mapping.spots(cases, view),
+        "zones": mapping.zones(cases, view),
+        "clusters": mapping.circles(_clusters(form), view),
+    }
+    return JsonResponse(drawn)
 
 
 def map_square(request: Request) -> HttpResponse:
@@ -126,8 +125,15 @@ def trends(request: Request) -> HttpResponse:
                 ],
             }
         sections.append(section)
-    years = sorted({week.year for weeks in counts.values() for week in weeks})
-    context = {"form": form, "sections": sections, "years": years if len(years) > 1 else []}
+    # A week belongs to the year of its Thursday.
+    numbers = sorted({week.isocalendar().year for weeks in counts.values() for week in weeks})
+    monday = date.fromisocalendar
+    years = [(y, str(monday(y, 1, 1)), str(monday(y + 1, 1, 1) - timedelta(1))) for y in numbers]
+    context = {
+        "form": form,
+        "sections": sections,
+        "years": years if years[1:] and not form.cleaned_data["since"] else [],
+    }
     return render(request, "hub/trends.html", context)
 
 
@@ -171,13 +177,3 @@ def _clusters(form: CaseFilter) -> QuerySet[Cluster]:
     }
     matching = Cluster.objects.filter(**{name: v for name, v in conditions.items() if v})
     return matching.order_by("-last_on", "id")
-
-
-def _on_the_map(cluster: Cluster) -> dict[str, Any]:
-    return {
-        "id": cluster.id,
-        "place": (cluster.latitude, cluster.longitude),
-        "km": cluster.radius_km,
-        "text": f"{cluster.disease.upper()} on {cluster.farms:,} farms, "
-        f"{cluster.first_on} to {cluster.last_on}",
-    }

@@ -52,12 +52,12 @@ def postgres(programs: Path, *, durable: bool = False) -> Iterator[str]:
             run("pg_ctl", "-m", "immediate", "stop")
 
 
-def new_database(server: str, template: str = "template0") -> str:
+def new_database(server: str) -> str:
     import psycopg
 
     name = f"hub_{uuid.uuid4().hex}"
     with psycopg.connect(f"{server}postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        connection.execute(f"CREATE DATABASE {name}")
     return server + name
 
 
@@ -96,7 +96,7 @@ class RunningHub:
 
     @property
     def setup_path(self) -> str:
-        return re.findall(r"hub/set-up/\S+", self.said)[0]
+        return str(re.findall(r"hub/set-up/\S+", self.said)[0])
 
     def administrator(self) -> "Visitor":
         """Use the one-time link."""
@@ -158,7 +158,7 @@ class Visitor:
 
 def sent_report(*findings: str, **changes: Any) -> dict[str, Any]:
     """A report as the released phone stores it, with a new id and a photo for each finding."""
-    stored = Path(__file__).parents[1] / "browser" / "stored" / "phone-v1.json"
+    stored = Path(__file__).parent / "stored" / "phone-v1.json"
     report: dict[str, Any] = json.loads(stored.read_bytes())["outbox"][0]["report"]
     photos = [report["photos"][0] | {"id": str(uuid.uuid4()), "finding": f} for f in findings]
     report |= {"id": str(uuid.uuid4()), "photos": photos, "observed_at": str(date.today())}

@@ -1,0 +1,234 @@
+"""The real hub in a browser, with a real phone app.
+
+Set HERDLENS_SCREENSHOTS to a folder to look at its pages.
+"""
+
+import os
+import re
+import threading
+import zipfile
+from pathlib import Path
+
+import pytest
+from driving import PATIENCE_MS, chromium
+from playwright.sync_api import expect
+from running import PASSWORD, RunningHub, Visitor, sent_report
+from steps import accept, confirm_report, photo, says, states
+from weak_signal import Relay
+
+from herdlens.screening.model import Model
+
+AXE = Path(__file__).parents[2] / "phone" / "node_modules" / "axe-core" / "axe.min.js"
+FARM = "<img src=x> River farm"
+FAULTS = """async () => {
+  const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
+  const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+  const faults = serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
+  return document.documentElement.scrollWidth > innerWidth ? [...faults, "too wide"] : faults;
+}"""
+
+
+@pytest.fixture
+def desk(playwright):
+    """A vet's browser. It must meet no error, break no policy, and ask no other site."""
+    browser = playwright.chromium.launch(executable_path=chromium())
+    page, problems, hosts = browser.new_page(locale="en-GB"), [], set()
+    page.set_default_timeout(PATIENCE_MS)
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("console", lambda line: "Policy" in line.text and problems.append(line.text))
+    page.on("request", lambda request: hosts.update(re.findall("^https?://([^:/]+)", request.url)))
+    yield page
+    browser.close()
+    assert (problems, hosts) == ([], {"127.0.0.1"})
+
+
+@pytest.fixture
+def relay():
+    with Relay() as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def fill(page, button, **fields):
+    for name, value in fields.items():
+        page.locator(f"[name={name}]").fill(value)
+    page.get_by_role("button", name=button, exact=True).click()
+
+
+def send(phone, kind, seed, **changes):
+    """A report from a phone that has no browser."""
+    finding = "no-signs" if kind == "healthy-skin" else kind[:3]
+    place = {"latitude": -1 + seed / 50, "longitude": 37}
+    sent = sent_report(
+        finding, **{"farm": f"Farm {seed}", "place": place, "ear_tag": None} | changes
+    )
+    address = f"api/v1/reports/{sent['id']}"
+    phone.ask(address, "PUT", json=sent)
+    phone.ask(f"{address}/photos/{sent['photos'][0]['id']}", "PUT", body=photo(kind, seed))
+    return f"hub/reports/{sent['id']}/"
+
+
+def review(vet, path, choice="", **verdict):
+    field = re.search(r'name="(choice_\d+)"', vet.text(path))[1]
+    assert vet.post(f"{path}verdict/", version=0, **verdict, **{field: choice}).status == 302
+
+
+def test_from_a_phone_with_no_signal_to_a_new_model(
+    new_phone, desk, relay, run, tmp_path, toy_model, partless_model
+):
+    phone = new_phone
+    with RunningHub(tmp_path / "hub", "--model", toy_model, "--public-url", relay.url) as hub:
+        relay.hub_port = hub.port
+        desk.goto(hub.url + hub.setup_path)
+        fill(desk, "Make the account", username="chief", password1=PASSWORD, password2=PASSWORD)
+        fill(desk, "Add", name="North district")
+        fill(desk, "Make an invitation")
+        invitation = desk.locator("code.whole").inner_text()
+        phone.open(f"{relay.url}app/")
+        accept(phone, invitation)
+
+        relay.signal = "none"
+        phone.restart(offline=True, permissions=["geolocation"])
+        phone.context.set_geolocation({"latitude": -1.28333, "longitude": 36.81667})
+        phone.open(f"{relay.url}app/")
+        assert phone.check(photo("lsd-skin"), camera=True) == "lsd"
+        phone.tap("Report to a vet")
+        phone.tap("Add my location")
+        expect(phone.page.get_by_label("Send the animal's location")).to_be_checked()
+        phone.page.locator("[name=farm]").fill(FARM)
+        phone.tap("Next")
+        confirm_report(phone)
+        states(phone, "Not sent")
+
+        relay.signal = "poor"
+        phone.context.set_offline(False)
+        states(phone, "Received")
+        expect(phone.page.locator("nav .count")).to_have_count(0)
+        assert (relay.lost_replies, relay.cut_photos) == (1, 1)
+        relay.signal = "good"
+
+        desk.goto(f"{hub.url}hub/")
+        expect(desk.locator("tbody tr")).to_have_count(1)
+        desk.keyboard.press("j")
+        with desk.expect_navigation():
+            desk.keyboard.press("Enter")
+        expect(desk.locator("h1")).to_contain_text(FARM)
+        widths = "pictures => pictures.map(picture => picture.naturalWidth)"
+        assert desk.locator(".pair img").evaluate_all(widths)[0] == 320
+        message = "<b>Keep her apart.</b> I will come tomorrow."
+        desk.keyboard.type(f"2m{message}")
+        desk.keyboard.press("Control+Enter")
+        expect(desk.locator("main")).to_contain_text("Nothing is waiting")
+
+        desk.get_by_role("link", name="Map").click()
+        expect(desk.locator(".zone")).to_have_count(2)
+        desk.get_by_label("LSD surveillance").fill("0")
+        expect(desk.locator(".zone")).to_have_count(1)
+        desk.locator(".spot.confirmed").click()
+        expect(desk.locator(".leaflet-popup li a")).to_have_text(FARM)
+        expect(desk.locator(".country", has_text="Kenya")).to_have_count(1)
+
+        phone.tap("Send and refresh")
+        states(phone, "Reviewed")
+        says(phone, "Confirmed by the vet: lumpy skin disease")
+        says(phone, message)
+
+        vet = Visitor(hub.url)
+        vet.post("hub/sign-in/", username="chief", password=PASSWORD)
+        other = vet.new_phone(invitation.rpartition("/")[2])
+        for seed in range(1, 9):
+            review(vet, send(other, "lsd-skin", seed), state="vet-confirmed", disease="lsd")
+            review(vet, send(other, "healthy-skin", 10 + seed), "healthy-skin", state="rejected")
+        desk.get_by_role("link", name="Export").click()
+        with desk.expect_download() as saving:
+            fill(desk, "Download the collection")
+        zipfile.ZipFile(saving.value.path()).extractall(tmp_path / "photos")
+        assert len(list(tmp_path.glob("photos/lsd-skin/*.jpg"))) == 9
+        options = ("--recipe", "debug", "--epochs", 1, "--output", tmp_path / "run")
+        trained = run("train", tmp_path / "photos", *options)
+        assert (trained.code, "shared group, farm_id" in trained.words) == (0, True), trained.words
+
+        desk.get_by_role("link", name="Models").click()
+        for model, answer in (
+            (tmp_path / "run" / "model.onnx", "does not cover FMD"),
+            (partless_model, "Phones will offer the update"),
+        ):
+            desk.get_by_label("Model file").set_input_files(model)
+            fill(desk, "Publish to the phones")
+            expect(desk.locator("main")).to_contain_text(answer)
+        phone.go()
+        phone.page.evaluate("() => dispatchEvent(new Event('online'))")
+        with phone.page.expect_event("load"):
+            phone.tap("Update ready")
+        phone.wait_until_ready()
+        phone.go("reports")
+        phone.page.locator("[data-contact=done]").wait_for()
+        phone.tap("Send and refresh")
+        phone.page.locator("[data-contact=done]").wait_for()
+        assert Model(partless_model).id in vet.text("hub/teams/1/")
+
+
+def test_every_page_is_usable_on_a_desk_and_on_a_phone(desk, request, tmp_path, toy_model):
+    folder, faults = os.environ.get("HERDLENS_SCREENSHOTS"), {}
+    with RunningHub(tmp_path / "hub", "--model", toy_model) as hub:
+
+        def look(name, path=None):
+            for width in (360, 1280):
+                desk.set_viewport_size({"width": width, "height": 800})
+                if width == 360 or folder:
+                    desk.goto(hub.url + path) if path else None
+                    if name.startswith("map"):
+                        desk.locator(".spot").first.wait_for()
+                    desk.evaluate(AXE.read_text())
+                    if found := desk.evaluate(FAULTS):
+                        faults[name, width] = found
+                if folder:
+                    desk.screenshot(path=Path(folder, f"hub-{name}-{width}.png"), full_page=True)
+
+        look("set-up", hub.setup_path)
+        chief = hub.administrator()
+        phone = chief.new_phone(chief.invite())
+        paths = [send(phone, "lsd-skin", seed) for seed in range(4)]
+        for path, state in zip(
+            paths, ("suspected", "vet-confirmed", "lab-confirmed"), strict=False
+        ):
+            review(chief, path, state=state, disease="lsd", message="Keep her apart.")
+        send(phone, "fmd-mouth", 9, place=None, symptoms={"drooling": "yes", "fever": "no"})
+        send(phone, "lsd-skin", 1)
+        chief.post("hub/people/", username="reporter", role="reporter")
+        chief.post("hub/tokens/", name="Registry")
+        if folder:
+            for file in (request.getfixturevalue("shared") / "outbreaks").iterdir():
+                upload = (file.name, file.read_bytes())
+                chief.post("hub/import/", file=upload, disease="lsd", state="vet-confirmed")
+        look("sign-in", "hub/sign-in/")
+        fill(desk, "Sign in", username="chief", password=PASSWORD)
+        desk.goto(f"{hub.url}hub/import/")
+        rows = {
+            "name": "a.csv",
+            "mimeType": "text/csv",
+            "buffer": b"lat,lon,disease,state\n1,1,LSD,suspected\n99,1,LSD,",
+        }
+        desk.get_by_label("File", exact=True).set_input_files(rows)
+        fill(desk, "Import")
+        expect(desk.locator("main")).to_contain_text("Line 3: latitude 99")
+        look("import")
+        pages = "export people teams models systems settings password trends map clusters"
+        for name, path in {
+            "queue": "",
+            "reports": "?state=all",
+            "report": paths[1].removeprefix("hub/"),
+            "person": "people/2/",
+            "erase": "people/2/delete/",
+            "undo": "import/1/undo/",
+            "team": "teams/1/",
+            "phone": "phones/1/",
+            "invitation": "invitations/1/",
+            "problem": "nowhere/",
+            "map-2016": "map/?since=2016-01-01&until=2016-12-31&disease=lsd",
+            "trends-2016": "trends/?since=2016-01-01&until=2016-12-31",
+            **{name: f"{name}/" for name in pages.split()},
+        }.items():
+            look(name, f"hub/{path}")
+    assert faults == {}
