@@ -92,7 +92,7 @@ def test_paper_b_callbacks():
 
 def test_a_shuffle_shows_each_photo_once_and_weighting_evens_the_classes(few):
     batches = Batches(few, CLASSES, dataclasses.replace(CNN, class_weighting=1), CPU)
-    targets = torch.cat([batches[step][1] for step in range(batches.steps_per_epoch)])
+    targets = torch.cat([batches[step][1] for step in range(batches.steps_per_epoch)]).argmax(1)
     assert targets.bincount().tolist() == [4, 0, 12]
     assert targets.bincount(batches.class_weights()[targets]).tolist() == pytest.approx([8, 0, 8])
 

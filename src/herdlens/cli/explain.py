@@ -34,8 +34,9 @@ def explain(
     with needs_extra("train"):
         from herdlens.dataset.documents import check_outputs, write_json
         from herdlens.training.adaptation import built_in_network
+        from herdlens.training.decoding import spread
         from herdlens.training.explaining import explanation as explaining
-        from herdlens.training.run_folder import Run, spread
+        from herdlens.training.run_folder import Run
 
     check_outputs(explaining.KIND, output, report)
     paths = [Path(path) for path in Search().photos(photos or ())]

@@ -36,12 +36,13 @@ class Names:
 
     def __init__(self, folders: Iterable[Path], overrides: Mapping[str, str]) -> None:
         self._unmatched = {squashed(name): name for name in overrides}
-        tables = [*(_read_table(folder / LABELS_FILE) for folder in folders), overrides]
+        files = [folder / LABELS_FILE for folder in folders]
+        tables = [*((f"{file}: ", _read_table(file)) for file in files), ("", overrides)]
         self._own: dict[str, Label | None] = {}
-        for name, meaning in (entry for table in tables for entry in table.items()):
+        for where, name, meaning in ((w, *entry) for w, table in tables for entry in table.items()):
             label = _built_in(meaning)
             if label is None and squashed(meaning) != IGNORE:
-                raise CollectionError(f"cannot map {name!r} to {meaning!r}: use {_CHOICES}")
+                raise CollectionError(f"{where}cannot map {name!r} to {meaning!r}: use {_CHOICES}")
             if label and label.finding == Finding.OTHER_CONDITION and not _built_in(name):
                 label = Label("-".join(words(name)) or label.name, label.finding)
             self._own[squashed(name)] = label

@@ -49,6 +49,16 @@ def _mud(photo: Image.Image, rng: np.random.Generator) -> Image.Image:
     return Image.composite(mud, photo, mask.filter(ImageFilter.GaussianBlur(unit / 200)))
 
 
+def _far_away(photo: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """A third as wide, in a field of straw and grass."""
+    shades = rng.normal(1, 0.2, (96, 96, 1)) * rng.normal((125, 120, 75), 10, (96, 96, 3))
+    field = Image.fromarray(shades.clip(0, 255).astype(np.uint8)).resize(photo.size)
+    small = _within(photo, max(1, max(photo.size) // 3))
+    left, top = rng.uniform(0.2, 0.8, 2) * np.subtract(photo.size, small.size)
+    field.paste(small, (int(left), int(top)))
+    return field
+
+
 def _within(photo: Image.Image, long_side: int) -> Image.Image:
     smaller = photo.copy()
     smaller.thumbnail((long_side, long_side))
@@ -62,4 +72,5 @@ CONDITIONS: dict[str, Condition] = {
     "JPEG damage": _jpeg_damage,
     "rotation": _rotation,
     "mud": _mud,
+    "far away": _far_away,
 }

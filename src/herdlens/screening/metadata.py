@@ -11,6 +11,7 @@ from herdlens.screening.findings import DISEASES, SCORED, Finding
 KEY = "herdlens"
 FORMAT_VERSION = 1
 MAX_INPUT_SIZE = 2048
+_DAMAGE = (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Metadata:
                     f"version {FORMAT_VERSION}: upgrade herdlens"
                 )
             return cls._from_record(record)
-        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
+        except _DAMAGE as error:
             raise ModelError(f"its metadata is damaged ({error!r})") from error
 
     @classmethod
@@ -122,4 +123,6 @@ class Metadata:
         )
         if not 1 <= metadata.input_size <= MAX_INPUT_SIZE:
             raise ValueError(f"input size {metadata.input_size}")
+        # Half a surrogate pair, or a NaN, would fail later, wherever it is shown.
+        json.dumps(asdict(metadata), ensure_ascii=False, allow_nan=False).encode()
         return metadata

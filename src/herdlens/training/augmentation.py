@@ -1,6 +1,5 @@
 """Random views of a training photo."""
 
-import io
 import math
 
 import cv2
@@ -9,6 +8,7 @@ from PIL import Image, ImageEnhance
 
 from herdlens.screening.decode import Pixels, stretch
 from herdlens.training.configuration import Affine, Farm
+from herdlens.training.hazards import cluttered, far_off, recompressed, ruined, splashed
 
 
 def affine_view(photo: Pixels, settings: Affine, rng: np.random.Generator) -> Pixels:
@@ -47,34 +47,49 @@ def farm_view(
     settings: Farm,
     rng: np.random.Generator,
     *,
-    any_part: bool,
-) -> Pixels:
-    """A view as a phone in a yard might take it. `any_part`: the label fits a close-up too."""
-    close = rng.random() < settings.close_up_chance
-    if close and any_part:
-        area = rng.uniform(settings.min_close_up, settings.min_crop)
-    else:
-        area = rng.uniform(settings.min_crop, 1)
-    view = stretch(_crop(photo, area, settings.max_degrees, rng), size)
-    # A close-up of a small photo is soft. Soften the other classes as often, or soft means healthy.
-    if (close and not any_part) or rng.random() < settings.low_resolution_chance:
+    area: float,
+    middle: tuple[float, float] | None = None,
+    soft: bool = False,
+) -> tuple[Pixels, float]:
+    """A share of the photo's area, about `middle` if given, as a phone in a yard might take it.
+
+    Also the doubt that such a view should leave, because it could be hiding signs.
+    """
+    view = stretch(_crop(photo, area, middle, settings.max_degrees, rng), size)
+    if soft or rng.random() < settings.low_resolution_chance:
         view = stretch(stretch(view, round(size * rng.uniform(0.4, 0.85))), size)
+    doubt = 0.0
+    for chance, hazard, hides in (
+        (settings.clutter_chance, cluttered, 0),
+        (settings.splash_chance, splashed, 0.1),
+        (settings.far_chance, far_off, 0.3),
+        (settings.ruin_chance, ruined, 0.05),
+    ):
+        if chance and rng.random() < chance:
+            view, doubt = hazard(view, rng), max(doubt, hides)
     if rng.random() < 0.5:
         view = view.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
     if rng.random() < settings.quarter_turn_chance:
         view = view.rotate(90 * int(rng.integers(1, 4)))
-    return _degrade(_recolour(view, settings, rng), settings, rng)
+    return _degrade(_recolour(view, settings, rng), settings, rng), doubt
 
 
 def _crop(
-    photo: Image.Image, area: float, max_degrees: float, rng: np.random.Generator
+    photo: Image.Image,
+    area: float,
+    middle: tuple[float, float] | None,
+    max_degrees: float,
+    rng: np.random.Generator,
 ) -> Image.Image:
     ratio = math.exp(rng.uniform(-0.25, 0.25))
     width = photo.width * min(1, math.sqrt(area * ratio))
     height = photo.height * min(1, math.sqrt(area / ratio))
-    # Favour the middle, where the animal usually is.
-    left = (photo.width - width) * rng.beta(2, 2)
-    top = (photo.height - height) * rng.beta(2, 2)
+    room = np.subtract(photo.size, (width, height))
+    if middle is None:  # Favour the photo's own, where the animal usually is.
+        left, top = room * rng.beta(2, 2, 2)
+    else:
+        corner = np.multiply(middle, photo.size) - rng.uniform(0.38, 0.62, 2) * (width, height)
+        left, top = corner.clip(0, room)
     if rng.random() < 0.5:
         photo = photo.rotate(
             rng.uniform(-max_degrees, max_degrees),
@@ -102,7 +117,5 @@ def _degrade(view: Image.Image, settings: Farm, rng: np.random.Generator) -> Pix
         levels += rng.normal(0, rng.uniform(2, 12), levels.shape)
     pixels: Pixels = levels.round().clip(0, 255).astype(np.uint8)
     if rng.random() < settings.jpeg_chance:
-        saved = io.BytesIO()
-        Image.fromarray(pixels).save(saved, "JPEG", quality=int(rng.integers(30, 90)))
-        pixels = np.array(Image.open(saved))
+        pixels = np.array(recompressed(Image.fromarray(pixels), int(rng.integers(30, 90))))
     return pixels

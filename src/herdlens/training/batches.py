@@ -1,19 +1,21 @@
 """Batches of photos. Each depends only on the seed, pass and step, so resuming changes none."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from herdlens.dataset.collection import Photo
-from herdlens.errors import PhotoError, TrainingError
-from herdlens.screening.decode import Pixels, decode, thumbnail
-from herdlens.screening.findings import FLAGGED
+from herdlens.errors import TrainingError
+from herdlens.screening.decode import Pixels
+from herdlens.screening.findings import FLAGGED, Finding
 from herdlens.screening.metadata import Label
 from herdlens.training.augmentation import affine_view, farm_view
+from herdlens.training.close_ups import CloseUp
 from herdlens.training.configuration import Farm, Recipe
+from herdlens.training.decoding import decoded, picture
 from herdlens.training.team import Team
 
 
@@ -23,27 +25,20 @@ class _Photos:
     ) -> None:
         self._photos, self._recipe, self._team = photos, recipe, team
         self._targets = np.array([classes.index(photo.label) for photo in photos])
+        flagged = torch.tensor([label.finding in FLAGGED for label in classes])
+        self._any_condition = flagged / flagged.sum().clamp(min=1)
 
-    def _batch(self, chosen: np.ndarray, rng: np.random.Generator | None) -> tuple[Tensor, Tensor]:
-        views = np.stack([self._view(self._photos[index], rng) for index in chosen])
-        return torch.from_numpy(views), torch.from_numpy(self._targets[chosen])
-
-    def _view(self, photo: Photo, rng: np.random.Generator | None) -> Pixels:
-        size, settings = self._recipe.input_size, self._recipe.augmentation
-        try:
-            if rng is None:
-                return decode(photo.path, size).pixels
-            if isinstance(settings, Farm):
-                any_part = photo.label.finding not in FLAGGED
-                picture = thumbnail(photo.path, 3 * size)
-                return farm_view(picture, size, settings, rng, any_part=any_part)
-            return affine_view(decode(photo.path, size).pixels, settings, rng)
-        except PhotoError as error:
-            raise TrainingError(f"{photo.path} can no longer be read: {error}") from error
+    def _batch(
+        self, chosen: np.ndarray, view: Callable[[Photo], tuple[Pixels, float]]
+    ) -> tuple[Tensor, Tensor]:
+        views, doubts = zip(*(view(self._photos[index]) for index in chosen), strict=True)
+        labels = torch.eye(len(self._any_condition))[self._targets[chosen]]
+        targets = labels.lerp(self._any_condition, torch.tensor(doubts)[:, None])
+        return torch.from_numpy(np.stack(views)), targets
 
 
 class Batches(_Photos):
-    """Item N is this process's share of step N: photos (B, H, W, 3) and class indices (B,)."""
+    """Item N is this process's share of step N: photos (B, H, W, 3) and class shares (B, C)."""
 
     def __init__(
         self,
@@ -52,11 +47,12 @@ class Batches(_Photos):
         recipe: Recipe,
         team: Team,
         number: int = 0,
+        close_ups: Mapping[Label, Sequence[CloseUp]] | None = None,
     ) -> None:
         super().__init__(photos, classes, recipe, team)
         if recipe.batch_size < team.size:
             raise TrainingError(f"batch_size must be at least {team.size}, one for each process")
-        self.number = number
+        self.number, self._close_ups = number, close_ups or {}
         self.steps_per_epoch = math.ceil(len(photos) / recipe.batch_size)
         sizes = np.bincount(self._targets, minlength=len(classes))
         shares = np.where(sizes, sizes**recipe.sampling_power, 0)
@@ -67,8 +63,8 @@ class Batches(_Photos):
         return self.steps_per_epoch * self._recipe.epochs
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
-        rank, size = self._team.rank, self._team.size
-        return self._batch(self._order[step, rank::size], self.rng(step))
+        rank, size, rng = self._team.rank, self._team.size, self.rng(step)
+        return self._batch(self._order[step, rank::size], lambda photo: self._view(photo, rng))
 
     def rng(self, step: int) -> np.random.Generator:
         """The random numbers of a step, which no other pass, step or process shares."""
@@ -79,6 +75,35 @@ class Batches(_Photos):
         """What each class's photos count for in the loss. Over the draws they average 1."""
         weights = np.where(self._shares, self._shares, 1) ** -self._recipe.class_weighting
         return torch.tensor(weights / (weights @ self._shares), dtype=torch.float32)
+
+    def _view(self, photo: Photo, rng: np.random.Generator) -> tuple[Pixels, float]:
+        size, settings = self._recipe.input_size, self._recipe.augmentation
+        if not isinstance(settings, Farm):
+            return affine_view(decoded(photo, size).pixels, settings, rng), 0.0
+        close, middle = rng.random() < settings.close_up_chance, None
+        # Any part of a photo with no signs has none, but a part of a sick animal may look well.
+        sick = photo.label.finding in FLAGGED
+        area = rng.uniform(settings.min_crop, 1)
+        if close and not sick:
+            window = self._window(photo.label, rng)
+            if window:
+                photo, middle = window.photo, (window.x, window.y)
+                area = (window.side * rng.uniform(0.75, 1.4)) ** 2
+            elif photo.label.finding == Finding.NOT_CATTLE or not self._close_ups:
+                area = rng.uniform(settings.min_close_up, settings.min_crop)
+        # A close-up of a small photo is soft. Soften sick ones too, or soft means healthy.
+        soft = close and sick and rng.random() < 0.6
+        whole = picture(photo, 3 * size)
+        view, doubt = farm_view(whole, size, settings, rng, area=area, middle=middle, soft=soft)
+        return view, 0.0 if sick else doubt
+
+    def _window(self, label: Label, rng: np.random.Generator) -> CloseUp | None:
+        """A close-up of the class. Those from its own photos add least, so half are passed over."""
+        if not (windows := self._close_ups.get(label)):
+            return None
+        sides = np.array([window.side for window in windows])
+        window = windows[rng.choice(len(windows), p=sides / sides.sum())]
+        return None if window.photo.label == label and rng.random() < 0.5 else window
 
     def _draw(self, count: int) -> np.ndarray:
         """Draw classes by weight, and go through all of a class's photos before any repeats."""
@@ -105,8 +130,9 @@ class Validation(_Photos):
         return math.ceil(len(self._mine()) / self._recipe.batch_size)
 
     def __getitem__(self, number: int) -> tuple[Tensor, Tensor]:
-        size = self._recipe.batch_size
-        return self._batch(self._mine()[number * size : (number + 1) * size], None)
+        count, size = self._recipe.batch_size, self._recipe.input_size
+        chosen = self._mine()[number * count : (number + 1) * count]
+        return self._batch(chosen, lambda photo: (decoded(photo, size).pixels, 0.0))
 
     def _mine(self) -> np.ndarray:
         return np.arange(self._team.rank, len(self._photos), self._team.size)

@@ -31,6 +31,9 @@ class Farm:
     #: few healthy close-ups, so without these a network learns that close means sick.
     close_up_chance: float = 0.2
     min_close_up: float = 0.1
+    #: A timm model that finds those photos' muzzles, feet and coat, for the close-ups to show.
+    #: With none, they fall anywhere.
+    finder: str = ""
     max_degrees: float = 15
     quarter_turn_chance: float = 0.15
     #: Strength of brightness, contrast and saturation changes.
@@ -40,6 +43,13 @@ class Farm:
     low_resolution_chance: float = 0.25
     noise_chance: float = 0.15
     jpeg_chance: float = 0.2
+    #: Blur, camera shake, low resolution or a chat app's compression, bad enough to hide signs.
+    ruin_chance: float = 0
+    #: The photo shrunk into a part of the frame.
+    far_chance: float = 0
+    splash_chance: float = 0
+    #: Drawn fingers, ropes and stamped text, so that none of them marks a class.
+    clutter_chance: float = 0
 
     def __post_init__(self) -> None:
         _check(self, 0.01, 1, "min_crop")
@@ -165,10 +175,13 @@ class Recipe:
 
 @dataclass(frozen=True, kw_only=True)
 class EnsembleRecipe:
-    """Networks whose probabilities are averaged, with weights chosen on validation photos."""
+    """Several networks in one model file."""
 
     name: str
     members: tuple[Recipe, ...]
+    #: A mean weighs the members' probabilities as validation photos suggest. A cascade has an
+    #: expert and a scout, and asks the expert only about photos that the scout cannot clear.
+    kind: Literal["mean", "cascade"] = "mean"
 
     @property
     def first(self) -> Recipe:

@@ -2,9 +2,8 @@
 
 import dataclasses
 import itertools
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,25 +11,16 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from torch import Tensor, nn
 
-from herdlens.errors import TrainingError
 from herdlens.evaluation.metrics import Floats, Ints
 from herdlens.training.ablation import ablate, mixed
-from herdlens.training.configuration import EnsembleRecipe, Recipe
+from herdlens.training.calibration import calibrate
+from herdlens.training.configuration import EnsembleRecipe
 from herdlens.training.finishing import logits_of
 from herdlens.training.model_file import network_graph, network_in
-from herdlens.training.network import Network
 from herdlens.training.preparation import Split
 from herdlens.training.rules import peaks
-from herdlens.training.run import train_network, write_calibrated
-from herdlens.training.run_folder import (
-    ENSEMBLE,
-    MODEL,
-    Run,
-    check_free,
-    claim,
-    read_record,
-    write_record,
-)
+from herdlens.training.run import Finished
+from herdlens.training.run_folder import Run
 from herdlens.training.trainer import Context
 
 _TWENTIETHS = range(2, 11)  # Each weight is 0.1 to 0.5, in steps of 0.05.
@@ -70,80 +60,10 @@ def search_weights(probabilities: Floats, truth: Ints) -> list[float]:
     return min(([part / 20 for part in parts] for parts in grid if sum(parts) == 20), key=badness)
 
 
-def reusing(
-    recipe: EnsembleRecipe, runs: Sequence[tuple[Path, Recipe | EnsembleRecipe]]
-) -> EnsembleRecipe:
-    """The recipe, with finished runs' settings in place of the members of the same names."""
-    members = {member.name: member for member in recipe.members}
-    for folder, theirs in runs:
-        if not isinstance(theirs, Recipe) or theirs.name not in members:
-            raise TrainingError(f"{folder} is a run of {theirs.name}, not of {', '.join(members)}")
-        for name in ("task", "input_size"):
-            if getattr(theirs, name) != getattr(recipe.first, name):
-                raise TrainingError(
-                    f"{folder} has the {name} {getattr(theirs, name)}, "
-                    f"but this run has {getattr(recipe.first, name)}"
-                )
-        members[theirs.name] = theirs
-    if len({theirs.name for _, theirs in runs}) < len(runs):
-        raise TrainingError("--reuse names two runs of one recipe: choose one")
-    return dataclasses.replace(recipe, members=tuple(members.values()))
-
-
-def train_ensemble(
-    split: Split, recipe: EnsembleRecipe, folder: Path, context: Context, reused: Mapping[str, Path]
-) -> None:
-    """Train the members that are not `reused`, each in a folder of its own, and join them."""
-
-    def begin() -> None:
-        for other in reused.values():
-            if not Run(other).learned_from(split):
-                raise TrainingError(f"{other} had other train or val photos than this run has")
-        for member in recipe.members:
-            if member.name not in reused:
-                check_free(folder / member.name, member, split)
-        claim(folder, recipe, split)
-
-    context.team.lead(begin)
-    folders = dict(reused)
-    for member in recipe.members:
-        if member.name not in folders:
-            folders[member.name] = folder / member.name
-            train_network(split, member, folders[member.name], context)
-
-    def join() -> None:
-        if (folder / MODEL).exists():
-            context.say(f"The run in {folder} is already finished.")
-        else:
-            _join(
-                {m.name: Run(folders[m.name]) for m in recipe.members},
-                split,
-                recipe,
-                folder,
-                context,
-            )
-
-    context.team.lead(join)
-
-
-def members_of(run: Run) -> tuple[list[Network], list[float]]:
-    """A finished ensemble's networks and weights."""
-    networks, weights = [], []
-    try:
-        for entry in read_record(run.folder / ENSEMBLE)["members"]:
-            member = Run(Path(os.path.normpath(run.folder.resolve() / entry["folder"])))
-            if member.model.id != entry["model"]:
-                raise TrainingError(f"{member.folder} has been trained again since {run.folder}")
-            networks.append(member.network())
-            weights.append(float(entry["weight"]))
-    except (KeyError, TypeError, ValueError) as error:
-        raise TrainingError(f"{run.folder / ENSEMBLE} is damaged ({error!r})") from error
-    return networks, weights
-
-
-def _join(
-    runs: Mapping[str, Run], split: Split, recipe: EnsembleRecipe, folder: Path, context: Context
-) -> None:
+def join_mean(
+    runs: Mapping[str, Run], split: Split, recipe: EnsembleRecipe, context: Context
+) -> tuple[Finished, dict[str, Any]]:
+    """Weigh and calibrate the members. The record has their weights and an ablation."""
     classes, size = split.classes(), recipe.first.input_size
     val = split.part("val")
     held_out = [photo for photo in split.held_out() if photo.label in classes] or val
@@ -159,23 +79,17 @@ def _join(
     about = ", ".join(f"{weight:g} {name}" for name, weight in zip(runs, weights, strict=True))
     context.say(f"Weights, by accuracy on val: {about}.")
 
-    def report(temperature: float) -> None:
-        last = slice(-len(held_out), None)
-        groups = np.array([split.groups[photo.path] for photo in held_out])
-        ablation = ablate(list(runs), chances[:, last], weights, temperature, truth[last], groups)
-        members = [
-            {
-                "folder": Path(os.path.relpath(run.folder.resolve(), folder.resolve())).as_posix(),
-                "model": run.model.id,
-                "weight": weight,
-            }
-            for run, weight in zip(runs.values(), weights, strict=True)
-        ]
-        record = {"members": members, "temperature": temperature, "split": held_out[0].split}
-        rows = [dataclasses.asdict(row) for row in ablation]
-        write_record(folder / ENSEMBLE, record | {"photos": len(held_out), "ablation": rows})
-
-    graph = network_graph(Ensemble([run.network() for run in runs.values()], weights), size)
     mean = np.log(mixed(chances[:, : len(val)], weights).clip(1e-30)).astype(np.float32)
-    named = dataclasses.replace(recipe.first, name=recipe.name)
-    write_calibrated(graph, mean, classes, split, named, about, folder, context, report)
+    thresholds = calibrate(mean, [photo.label for photo in val], classes, recipe.first.targets)
+    last, temperature = slice(-len(held_out), None), thresholds.temperature
+    groups = np.array([split.groups[photo.path] for photo in held_out])
+    ablation = ablate(list(runs), chances[:, last], weights, temperature, truth[last], groups)
+    record = {
+        "members": [{"weight": weight} for weight in weights],
+        "temperature": temperature,
+        "split": held_out[0].split,
+        "photos": len(held_out),
+        "ablation": [dataclasses.asdict(row) for row in ablation],
+    }
+    graph = network_graph(Ensemble([run.network() for run in runs.values()], weights), size)
+    return Finished(graph, mean, classes, thresholds, about), record

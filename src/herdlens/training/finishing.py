@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from herdlens.dataset.collection import Photo
 from herdlens.dataset.survey import OnProgress
-from herdlens.errors import PhotoError, TrainingError
-from herdlens.screening.decode import Decoded, decode
 from herdlens.screening.findings import FINDINGS
 from herdlens.screening.metadata import Label, Thresholds
 from herdlens.screening.model import open_session
 from herdlens.screening.parallel import map_in_order
+from herdlens.training.decoding import decoded
 from herdlens.training.rules import Rules
 
 
@@ -50,11 +49,3 @@ def findings_given(
         inputs = map(torch.tensor, (picture.pixels, min(picture.size), row))
         counts[photo.label.finding.value][FINDINGS[rules(*inputs, no_map)[0]].value] += 1
     return {truth: dict(given.most_common()) for truth, given in counts.items()}
-
-
-def decoded(photo: Photo, size: int) -> Decoded:
-    """A photo that was readable when its run began."""
-    try:
-        return decode(photo.path, size)
-    except PhotoError as error:
-        raise TrainingError(f"{photo.path} can no longer be read: {error}") from error

@@ -9,8 +9,8 @@ from herdlens.dataset.documents import check_outputs, write_json
 from herdlens.errors import TrainingError
 from herdlens.training import settings
 from herdlens.training.configuration import EnsembleRecipe, Recipe
-from herdlens.training.ensemble import reusing, train_ensemble
 from herdlens.training.gan.candidates import with_accepted
+from herdlens.training.joining import reusing, train_ensemble
 from herdlens.training.network import check_backbone
 from herdlens.training.preparation import Split, prepare
 from herdlens.training.repeats import SUMMARY, SUMMARY_KIND, Summary, summarise
@@ -39,7 +39,7 @@ class Job:
         if self.synthetic and self.folds:
             raise TrainingError("a GAN has learned from every fold: use --synthetic with --seeds")
         if self.reuse and (self.seeds or self.folds or isinstance(self.recipe, Recipe)):
-            raise TrainingError("--reuse is for a single run of --recipe ensemble")
+            raise TrainingError("--reuse is for a single run of --recipe ensemble or cascade")
 
 
 def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None:

@@ -7,6 +7,7 @@ from typing import Any
 import timm
 import torch
 from timm.data.config import resolve_model_data_config
+from timm.layers.attention import Attention
 from torch import Tensor, nn
 
 from herdlens.errors import TrainingError
@@ -91,6 +92,13 @@ def score_with_patches(
     evidence = patch_head(patches).permute(0, 3, 1, 2)
     cells = evidence.flatten(2)
     return photo_head(embedding) + cells.topk(min(top, cells.shape[2])).values.mean(2), evidence
+
+
+def use_plain_attention(network: nn.Module, device: torch.device) -> None:
+    """On a CPU, PyTorch's fused attention takes three times as long as two matrix products."""
+    for module in network.modules():
+        if device.type == "cpu" and isinstance(module, Attention):
+            module.fused_attn = False  # type: ignore[misc]
 
 
 def check_backbone(name: str) -> None:

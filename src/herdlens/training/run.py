@@ -1,7 +1,8 @@
 """One network's run: train, quantise, calibrate, write the model."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,6 @@ import torch
 from numpy.typing import NDArray
 
 from herdlens.dataset import synthetic
-from herdlens.dataset.collection import Photo
 from herdlens.screening.findings import DISEASES, Finding
 from herdlens.screening.metadata import Card, Label, Metadata, Thresholds
 from herdlens.screening.model import Model
@@ -64,33 +64,38 @@ def train_network(split: Split, recipe: Recipe, folder: Path, context: Context) 
         logits = logits_of(graph, val, recipe.input_size, context.on_progress)
         epochs = " + ".join(str(len(epochs)) for epochs in passes)
         about = f"{recipe.backbone}, epochs: {epochs}"
-        write_calibrated(graph, logits, classes, split, recipe, about, folder, context)
+        if recipe.backbone == BUILT_IN:
+            before = Model().metadata
+            thresholds = _adapted_thresholds(logits, split, classes, recipe, before, context)
+        else:
+            before = None
+            thresholds = calibrate(logits, [p.label for p in val], classes, recipe.targets)
+        finished = Finished(graph, logits, classes, thresholds, about, before)
+        write_finished(finished, split, recipe, folder, context)
 
     team.lead(finish)
 
 
-def write_calibrated(
-    graph: onnx.ModelProto,
-    logits: NDArray[np.float32],
-    classes: Sequence[Label],
-    split: Split,
-    recipe: Recipe,
-    description: str,
-    folder: Path,
-    context: Context,
-    on_temperature: Callable[[float], None] = lambda temperature: None,
+@dataclass(frozen=True)
+class Finished:
+    """A trained and calibrated network."""
+
+    graph: onnx.ModelProto
+    val_logits: NDArray[np.float32]
+    classes: Sequence[Label]
+    thresholds: Thresholds
+    description: str
+    #: The model that it was adapted from, whose photos it has in effect seen too.
+    parent: Metadata | None = None
+
+
+def write_finished(
+    network: Finished, split: Split, recipe: Recipe, folder: Path, context: Context
 ) -> None:
-    """Write the model file, which marks a run as finished, given its `val` photos' logits."""
+    """Write the model file, which marks a run as finished."""
     val, train = split.part("val"), split.part("train")
-    # An adapted model has also seen every photo that the built-in one saw.
-    before = Model().metadata if recipe.backbone == BUILT_IN else None
-    if before:
-        new = ~split.among(val, before.training_hashes)
-        thresholds = _adapted_thresholds(logits, val, new, classes, recipe, before, context)
-    else:
-        thresholds = calibrate(logits, [photo.label for photo in val], classes, recipe.targets)
-    on_temperature(thresholds.temperature)
-    validation = findings_given(logits, val, classes, recipe.input_size, thresholds)
+    classes, thresholds, description = network.classes, network.thresholds, network.description
+    validation = findings_given(network.val_logits, val, classes, recipe.input_size, thresholds)
     if made := sum(synthetic.is_marked(photo.metadata) for photo in train):
         description += f"; {made:,} of its training photos are synthetic"
     metadata = Metadata(
@@ -103,10 +108,12 @@ def write_calibrated(
             training_photos=dict(Counter(photo.label.name for photo in train)),
             validation=validation,
         ),
-        training_hashes=split.hashes("train", before.training_hashes if before else ""),
+        training_hashes=split.hashes(
+            "train", network.parent.training_hashes if network.parent else ""
+        ),
         calibration_hashes=split.hashes("val"),
     )
-    write_model(graph, metadata, folder / MODEL)
+    write_model(network.graph, metadata, folder / MODEL)
     for truth, counts in validation.items():
         context.say(
             f"  {truth} photos came out: " + ", ".join(f"{n} {f}" for f, n in counts.items())
@@ -115,14 +122,15 @@ def write_calibrated(
 
 def _adapted_thresholds(
     logits: NDArray[np.float32],
-    val: Sequence[Photo],
-    new: NDArray[np.bool_],
+    split: Split,
     classes: Sequence[Label],
     recipe: Recipe,
     built_in: Metadata,
     context: Context,
 ) -> Thresholds:
     """A few easy photos must not make the model bolder than the built-in one."""
+    val = split.part("val")
+    new = ~split.among(val, built_in.training_hashes)
     if not new.all():
         context.say(
             f"The built-in model was trained on {(~new).sum():,} of the val photos. They set no "

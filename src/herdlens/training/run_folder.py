@@ -3,9 +3,9 @@
 import dataclasses
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from herdlens.dataset.collection import Photo, read_collection
 from herdlens.dataset.labels import LABELS_FILE
@@ -20,8 +20,6 @@ from herdlens.training.adaptation import network_for
 from herdlens.training.configuration import EnsembleRecipe, Recipe
 from herdlens.training.network import Network
 from herdlens.training.preparation import Split, digest_of
-
-Item = TypeVar("Item")
 
 MODEL, RECORD, SPLIT, ENSEMBLE = "model.onnx", "run.json", "split.csv", "ensemble.json"
 _FILES = (MODEL, RECORD, SPLIT, ENSEMBLE, LABELS_FILE, *curves.FILES, "checkpoint-1.pt")
@@ -118,12 +116,6 @@ class Run:
             checkpoints.restore(network, state, path)
         network.load_state_dict(checkpoints.mean_weights(states))
         return network.eval()
-
-
-def spread(items: Sequence[Item], count: int) -> list[Item]:
-    """At most `count` items, evenly spaced."""
-    count = min(count, len(items))
-    return [items[number * len(items) // count] for number in range(count)]
 
 
 def _read(folder: Path) -> tuple[Recipe | EnsembleRecipe, dict[str, Any]]:

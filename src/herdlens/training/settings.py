@@ -71,7 +71,8 @@ def changed(recipe: Recipe | EnsembleRecipe, values: Mapping[str, Any]) -> Recip
     if isinstance(recipe, Recipe):
         return overlay(recipe, values)
     shared = {key: values[key] for key in values if key != "name"}
-    return EnsembleRecipe(
+    return dataclasses.replace(
+        recipe,
         name=overlay(recipe.first, {"name": values.get("name", recipe.name)}).name,
         members=tuple(overlay(member, shared) for member in recipe.members),
     )
@@ -81,7 +82,7 @@ def from_record(record: Mapping[str, Any]) -> Recipe | EnsembleRecipe:
     """A recipe as `dataclasses.asdict` gave it."""
     if "members" in record:
         members = tuple(overlay(DINOV2, member) for member in record["members"])
-        return EnsembleRecipe(name=record["name"], members=members)
+        return EnsembleRecipe(**{**record, "members": members})
     return overlay(DINOV2, record)
 
 

@@ -19,8 +19,10 @@ from herdlens.screening.metadata import Label
 from herdlens.screening.parallel import map_in_order
 from herdlens.training import checkpoints
 from herdlens.training.batches import Batches, Validation
+from herdlens.training.close_ups import CloseUp, find_close_ups
+from herdlens.training.configuration import Farm, Recipe
 from herdlens.training.layers import optimiser_for, start_training
-from herdlens.training.network import Network
+from herdlens.training.network import Network, use_plain_attention
 from herdlens.training.schedule import epochs_since_best, is_finished, rate_share
 from herdlens.training.team import Team, mixed_precision
 
@@ -60,9 +62,10 @@ def fit_averaged(
     """Train a copy of the network for each pass, and give it their mean weights."""
     recipe, team = network.recipe, context.team
     validation = Validation(val, classes, recipe, team)
+    close_ups = team.lead(lambda: _close_ups(recipe, train, context))
     curves, trained = [], []
     for number in range(recipe.passes):
-        copy, batches = deepcopy(network), Batches(train, classes, recipe, team, number)
+        copy, batches = deepcopy(network), Batches(train, classes, recipe, team, number, close_ups)
         checkpoint = checkpoints.pass_checkpoint(folder, number)
         curves.append(fit(copy, batches, validation, checkpoint, context))
         trained.append(copy.state_dict())
@@ -76,6 +79,7 @@ def fit(
     """Train, going on from `checkpoint` if it exists."""
     recipe, team = network.recipe, context.team
     start_training(network.to(team.device))
+    use_plain_attention(network, team.device)
     optimiser = optimiser_for(network)
     # `steps` has each step's loss and accuracy. `best` has the weights to keep, if not the last.
     state: dict[str, Any] = {"steps": [], "epochs": [], "best": None}
@@ -97,7 +101,7 @@ def fit(
         for group in optimiser.param_groups:
             group["lr"] = group["peak_lr"] * share
         losses, right = _judge(together, network, photos, targets)
-        loss = (losses * weights[targets]).sum() / recipe.batch_size
+        loss = (losses * weights[targets.argmax(1)]).sum() / recipe.batch_size
         state["steps"].append(team.total(torch.stack([loss, right.sum() / recipe.batch_size])))
         _check_finite(state["steps"][-1][0], step)
         optimiser.zero_grad()
@@ -131,6 +135,16 @@ def fit(
     return [Epoch(**epoch) for epoch in state["epochs"]]
 
 
+def _close_ups(
+    recipe: Recipe, train: Sequence[Photo], context: Context
+) -> dict[Label, list[CloseUp]]:
+    if not isinstance(recipe.augmentation, Farm) or not recipe.augmentation.finder:
+        return {}
+    backbone, size = recipe.augmentation.finder, recipe.input_size
+    finder = Recipe(name="finder", backbone=backbone, input_size=size, pretrained=recipe.pretrained)
+    return find_close_ups(Network(finder, 1), train, context.team.device, context.on_progress)
+
+
 def _saved(checkpoint: Path, *keys: str) -> dict[str, Any] | None:
     return checkpoints.load(checkpoint, "network", *keys) if os.path.exists(checkpoint) else None
 
@@ -159,7 +173,7 @@ def _judge(
     losses = nn.functional.cross_entropy(
         logits, targets, reduction="none", label_smoothing=network.recipe.label_smoothing
     )
-    return losses, logits.argmax(1) == targets
+    return losses, logits.argmax(1) == targets.argmax(1)
 
 
 def _validate(

@@ -20,16 +20,17 @@ from herdlens.screening.metadata import Metadata
 from herdlens.screening.model import Model
 from herdlens.training.adaptation import check_can_relearn
 from herdlens.training.calibration import calibrate
-from herdlens.training.configuration import BUILT_IN, Recipe
-from herdlens.training.ensemble import Ensemble, members_of
+from herdlens.training.cascade import Cascade
+from herdlens.training.configuration import BUILT_IN
+from herdlens.training.decoding import decoded, spread
 from herdlens.training.exporting.checking import Check, Judge, Whole, check, judge_with, model_judge
 from herdlens.training.exporting.formats import Format
 from herdlens.training.exporting.pruning import prune, recover
-from herdlens.training.finishing import decoded, findings_given, logits_of
+from herdlens.training.finishing import findings_given, logits_of
+from herdlens.training.joining import networks_of
 from herdlens.training.model_file import network_graph, write_model
-from herdlens.training.network import Network
 from herdlens.training.quantisation import Precision
-from herdlens.training.run_folder import RECORD, Run, spread
+from herdlens.training.run_folder import RECORD, Run
 from herdlens.training.trainer import Context
 
 KIND = "export"
@@ -68,7 +69,7 @@ def export(run: Run, request: Request, context: Context) -> Exported:
     _check_output(request)
     metadata = run.model.metadata
     photos, truth = _photos(run, request, context)
-    source = Whole(_network(run)[0], metadata).eval()
+    source = Whole(networks_of(run)[0], metadata).eval()
     network, exported = (
         _pruned(run, request, context) if request.prune else (source.network, metadata)
     )
@@ -129,19 +130,12 @@ def _photos(
     return photos, None
 
 
-def _network(run: Run) -> tuple[nn.Module, list[Network]]:
-    """The run's whole network, and the single networks that it is made of."""
-    if isinstance(run.recipe, Recipe):
-        network = run.network()
-        return network, [network]
-    members, weights = members_of(run)
-    return Ensemble(members, weights), members
-
-
 def _pruned(run: Run, request: Request, context: Context) -> tuple[nn.Module, Metadata]:
-    (network, members), metadata = _network(run), run.model.metadata
+    (network, members), metadata = networks_of(run), run.model.metadata
     classes, size = metadata.classes, metadata.input_size
     train, val = run.unchanged_photos("train"), run.unchanged_photos("val")
+    if isinstance(network, Cascade):
+        raise TrainingError(f"{run.folder} is a cascade: --prune its expert or its scout instead")
     if members[0].recipe.backbone == BUILT_IN:
         check_can_relearn([photo.label for photo in train], "--prune")
     for number, member in enumerate(members, 1):

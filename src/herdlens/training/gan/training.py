@@ -24,7 +24,7 @@ from herdlens.screening.findings import DISEASES
 from herdlens.screening.parallel import map_in_order
 from herdlens.training import checkpoints
 from herdlens.training.configuration import TaskName
-from herdlens.training.finishing import decoded
+from herdlens.training.decoding import decoded
 from herdlens.training.gan.networks import LATENT, SIZE, Discriminator, Generator
 from herdlens.training.preparation import prepare
 from herdlens.training.run_folder import read_record, write_record
