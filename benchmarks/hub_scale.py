@@ -104,11 +104,16 @@ def time_pages(data: Path) -> dict[str, object]:
         "trends": "trends/",
         "trends, filtered": "trends/?team=3&state=confirmed",
         **{name: f"{name}/" for name in others.split()},
+        "map data, while clustering": f"map/data/?{country}",
     }
     with RunningHub(data) as hub:
         chief = Visitor(hub.url)
         chief.post("hub/sign-in/", username="chief", password=PASSWORD)
+        time.sleep(3)  # Until the background process has started.
         for name, path in pages.items():
+            if name.endswith("while clustering"):
+                cases.outdate_clusters()
+                time.sleep(1)
             chief.text(f"hub/{path}")
             times = []
             for _ in range(9):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from http.client import HTTPConnection
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -142,6 +143,26 @@ def test_a_backup_restores_to_the_other_database(hub, tmp_path, postgres_server)
                 phone.ask(f"api/v1/reports/{sent['id']}", "PUT", json=sent).json()["verdict"]
                 == verdict
             )
+
+
+def test_a_stored_backup_restores_and_the_commands_work_on_it(tmp_path):
+    def hub(*arguments):
+        return command("hub", *arguments, "--data", tmp_path / "hub")
+
+    assert hub("restore", Path(__file__).parent / "stored" / "backup-v1.zip").returncode == 0
+    (tmp_path / "in.csv").write_text("lat,lon,date\n1,2,03/04/2020\n1,200,03/04/2020\n")
+    options = ("--disease", "fmd", "--state", "suspected", "--dates", "month-first")
+    done = hub("import", tmp_path / "in.csv", *options)
+    assert (done.returncode, "Line 3: latitude 1 and longitude 200" in done.stdout) == (1, True)
+    assert "left alone" in hub("export", "--output", tmp_path / "in.csv").stderr
+    hub("export", "--output", tmp_path / "out.geojson")
+    rows = [f["properties"] for f in json.loads((tmp_path / "out.geojson").read_text())["features"]]
+    assert {(row["state"], row["disease"], row["observed_on"]) for row in rows} == {
+        ("suspected", "fmd", "2020-03-04"),
+        ("vet-confirmed", "lsd", "2024-05-06"),
+    }
+    hub("collection", "--output", tmp_path / "photos")
+    assert len(list(tmp_path.glob("photos/lsd-skin/*.jpg"))) == 1
 
 
 def test_wrong_options_are_explained(run, tmp_path):

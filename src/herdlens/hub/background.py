@@ -1,7 +1,7 @@
 """Work that no request waits for.
 
-Each job finds what is left to do in the database, so a kill loses none. Only the process that
-holds the data folder's lock runs them.
+Each job finds what is left to do in the database, so a kill loses none. One process runs them, however
+many workers there are.
 """
 
 import logging
@@ -18,15 +18,15 @@ from herdlens.hub.surveillance import clusters, webhooks
 _log = logging.getLogger(__name__)
 
 
-def start() -> None:
+def run() -> None:
     """Give each job a thread, so that a slow webhook holds up no photo."""
     for job, pause, rest in (
         (rescreening.screen_waiting, 0.5, 0),
         (webhooks.deliver_due, 1, 0),
         (clusters.refresh, 1, 5),
-        (_tidy, 3600, 0),
     ):
         threading.Thread(target=_repeat, args=(job, pause, rest), daemon=True).start()
+    _repeat(_tidy, 3600, 0)
 
 
 def _repeat(job: Callable[[], None], pause: float, rest: float) -> None:

@@ -4,6 +4,7 @@ import copy
 import errno
 import multiprocessing
 import os
+import signal
 import socket
 import threading
 import time
@@ -71,12 +72,10 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run(listener: socket.socket, workers: int) -> None:
-    """Serve until interrupted. This process is one of the workers, and does the background work."""
-    from herdlens.hub import background
-
-    background.start()
-    for _ in range(workers - 1):
-        threading.Thread(target=_keep_a_worker, args=(listener,), daemon=True).start()
+    """Serve until interrupted. This process is one of the workers."""
+    # Background work has a process of its own, or clustering would hold up the pages.
+    for child in (None, *[listener] * (workers - 1)):
+        threading.Thread(target=_keep_a_child, args=(child,), daemon=True).start()
     _serve(listener)
 
 
@@ -98,23 +97,30 @@ def _serve(listener: socket.socket) -> None:
     server.run()
 
 
-def _keep_a_worker(listener: socket.socket) -> None:
+def _keep_a_child(listener: socket.socket | None) -> None:
+    """Start a worker, or with no listener the background process, and again if it dies."""
     context = multiprocessing.get_context("spawn")
     while True:
-        worker = context.Process(target=_work, args=(current(), listener), daemon=True)
-        worker.start()
-        worker.join()
+        child = context.Process(target=_work, args=(current(), listener), daemon=True)
+        child.start()
+        child.join()
         time.sleep(1)
 
 
-def _work(config: Config, listener: socket.socket) -> None:
+def _work(config: Config, listener: socket.socket | None) -> None:
     def end_with_parent() -> None:
         cast(multiprocessing.Process, multiprocessing.parent_process()).join()
         os._exit(0)  # Or a hub that was killed could not have its port back.
 
     threading.Thread(target=end_with_parent, daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     start_django(config)
-    _serve(listener)
+    if listener:
+        _serve(listener)
+    else:
+        from herdlens.hub import background
+
+        background.run()
 
 
 class _Parser(HTTPRequestParser):

@@ -48,10 +48,11 @@ def undo_import(batch: Batch) -> int:
 
 def sweep() -> None:
     """Remove what erased reports have left on the disk."""
-    for erased in Erased.objects.filter(to_sweep=True):
+    unswept = list(Erased.objects.filter(to_sweep=True))
+    for erased in unswept:
         photos.remove_all(erased.id)
         Erased.objects.filter(id=erased.id).update(to_sweep=False)
-    if connection.vendor == "sqlite":  # Its log holds earlier copies of the rows.
+    if unswept and connection.vendor == "sqlite":  # Its log holds earlier copies of the rows.
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA busy_timeout=1000")  # It holds up writers while it waits.
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
