@@ -36,7 +36,7 @@ const choices = byId("layers") as HTMLFormElement;
 const choice = (name: string) => choices.elements.namedItem(name) as HTMLInputElement;
 const radius = (name: string) => Math.min(200, Math.max(0, choice(name).valueAsNumber || 0));
 
-const map = L.map("map", { minZoom: 0, maxZoom: 16 });
+const map = L.map("map", { minZoom: 1, maxZoom: 16 });
 const [land, zones, clusters, spots] = [150, 350, 410, 420].map((zIndex) => {
   const pane = `level-${zIndex}`;
   map.createPane(pane).style.zIndex = String(zIndex);

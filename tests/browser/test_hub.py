@@ -169,7 +169,7 @@ def test_from_a_phone_with_no_signal_to_a_new_model(
         assert Model(partless_model).id in vet.text("hub/teams/1/")
 
 
-def test_every_page_is_usable_on_a_desk_and_on_a_phone(desk, request, tmp_path, toy_model):
+def test_every_page_is_usable_at_a_phones_width(desk, request, tmp_path, toy_model):
     folder, faults = os.environ.get("HERDLENS_SCREENSHOTS"), {}
     with RunningHub(tmp_path / "hub", "--model", toy_model) as hub:
 

@@ -25,7 +25,7 @@ from herdlens.hub.surveillance import cases
 #: Phones' reports wait for one such batch at most.
 _AT_ONCE = 500
 _DELETED = "deleted from the hub earlier"
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 @dataclass
@@ -162,7 +162,7 @@ def _import_outbox(file: IO[bytes], batch: Batch, outcome: Outcome) -> None:
     try:
         archive = zipfile.ZipFile(file)
         index = json.loads(_member(archive, "herdlens.json", 20_000_000) or b"null")
-    except (*_ZIP_ERRORS, ValueError, OSError) as error:
+    except _DAMAGE as error:
         raise RefusedError(f"it is damaged ({error})") from error
     match index:
         case {"format": "herdlens-outbox", "version": 1, "reports": list(reports)}:
@@ -204,7 +204,7 @@ def _import_photo(archive: zipfile.ZipFile, report_id: UUID, photo_id: UUID) -> 
         if (jpeg := _member(archive, name, limits.PHOTO_BYTES)) is None:
             return f"{name} is missing"
         intake.receive_photo(Report.objects.all(), report_id, photo_id, jpeg)
-    except (*_ZIP_ERRORS, RefusedError) as error:
+    except RefusedError as error:
         return str(error)
     return ""
 
@@ -215,6 +215,8 @@ def _member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes | None:
             data = member.read(limit + 1)
     except KeyError:
         return None
+    except _DAMAGE as error:
+        raise RefusedError(f"{name} is damaged ({error})") from error
     if len(data) > limit:
         raise RefusedError(f"{name} is larger than the limit of {limits.in_words(limit)}")
     return data
