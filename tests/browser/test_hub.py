@@ -179,7 +179,7 @@ def test_every_page_is_usable_at_a_phones_width(desk, request, tmp_path, toy_mod
                 if width == 360 or folder:
                     desk.goto(hub.url + path) if path else None
                     if name.startswith("map"):
-                        desk.locator(".spot").first.wait_for()
+                        desk.locator(".spot, #map-note:has-text('No cases')").first.wait_for()
                     desk.evaluate(AXE.read_text())
                     if found := desk.evaluate(FAULTS):
                         faults[name, width] = found

@@ -1,7 +1,7 @@
 """Work that no request waits for.
 
-Each job finds what is left to do in the database, so a kill loses none. One process runs them, however
-many workers there are.
+Each job finds what is left to do in the database, so a kill loses none. One process runs them,
+however many workers there are.
 """
 
 import logging
