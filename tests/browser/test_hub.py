@@ -70,8 +70,10 @@ def send(phone, kind, seed, **changes):
 
 
 def review(vet, path, choice="", **verdict):
-    field = re.search(r'name="(choice_\d+)"', vet.text(path))[1]
-    assert vet.post(f"{path}verdict/", version=0, **verdict, **{field: choice}).status == 302
+    page = vet.text(path)
+    verdict[re.search(r'name="(choice_\d+)"', page)[1]] = choice
+    verdict["version"] = re.search(r'name="version" value="(\d+)"', page)[1]
+    assert vet.post(f"{path}verdict/", **verdict).status == 302
 
 
 def test_from_a_phone_with_no_signal_to_a_new_model(

@@ -70,6 +70,8 @@ def test_a_table_reads_the_same_however_it_was_saved(saved):
         ("lat,lon,note\n,,In total", "no place, date or name"),
         ("path,finding,latitude,longitude\nTotal,,1,2", "one of the findings"),
         ("a,b\n1,2", "no header"),
+        ("lat,lon,disease\n1,2,Pseudo-lumpy skin disease", "another disease"),
+        ('lat,lon,disease\n1,2,"Hand, foot and mouth disease"', "another disease"),
         (EMPRES.encode("utf-16"), "not UTF-8"),
         (GEOJSON[:-40], "not valid JSON"),
         ('{"crs": "EPSG:3857", "features": []}', "EPSG:4326"),
@@ -217,6 +219,8 @@ def test_real_outbreak_files_import_whole(hub, shared):
     days = [row["observationDate"] for row in csv.DictReader(io.StringIO(table.decode()))]
     stored = Report.objects.exclude(observed_on=None).values_list("observed_on", flat=True)
     assert sorted(f"{day:%d/%m/%Y}" for day in stored) == sorted(filter(None, days))
+    assert (Case.objects.count(), Case.objects.filter(week=None).count()) == (2414, 3)
+    assert Report.objects.get(state="rejected").observed_on is None
     clusters.refresh()
     balkans = Case.objects.filter(
         disease="lsd", first_on__year=2016, latitude__range=(39, 45), longitude__range=(18, 29)

@@ -49,6 +49,17 @@ def test_a_phone_joins_is_revoked_and_joins_again(hub):
     assert [join("guess").status_code for _ in range(120)][-1] == 429
 
 
+def test_a_report_stays_its_reporters_when_the_phone_joins_anew(hub):
+    first, second = hub.person("reporter", "first"), hub.person("reporter", "second")
+    report = hub.new_phone(first.user).send("lsd")
+    page = f"/hub/reports/{report['id']}/"
+    assert hub.new_phone(second.user).put(report).status_code == 409
+    assert hub.new_phone().put(report).status_code == 200
+    assert (first.get(page).status_code, second.get(page).status_code) == (200, 404)
+    hub.administrator.post(f"/hub/people/{first.user.id}/delete/")
+    assert not Report.objects.exists()
+
+
 def test_a_repeat_is_harmless_and_other_content_is_a_conflict(hub):
     report = sent_report("lsd", "no-signs")
     first = hub.phone.put(report).json()

@@ -161,3 +161,53 @@ def test_users_text_stays_text_in_pages(hub):
         assert ("&lt;script&gt;" in answer.text, "<script>" in answer.text) == (True, False)
         assert "script-src 'self';" in answer["Content-Security-Policy"]
         assert answer["Cache-Control"] == "no-store"
+
+
+def test_a_verdict_does_not_bury_what_the_hub_saw_meanwhile(hub):
+    report = hub.phone.send("lsd", photos=[jpeg("fmd-mouth")])
+    rescreening.screen_waiting()
+    late = hub.act(report, "verdict", version=0, state="vet-confirmed", disease="lsd")
+    assert (late.status_code, "the hub changed it" in late.text) == (409, True)
+    assert listed(hub.vet) == [report["id"]]
+
+
+def test_merging_or_deleting_keeps_new_evidence_in_the_queue(hub):
+    lead, other = (hub.decide(hub.phone.send("lsd"), "rejected") for _ in range(2))
+    hub.phone.put_photo(other, jpeg())
+    hub.act(lead, "merge", other=other["id"])
+    assert listed(hub.vet) == [lead["id"]]
+    hub.administrator.post(f"/hub/reports/{lead['id']}/delete/")
+    assert listed(hub.vet) == [other["id"]]
+
+
+@pytest.mark.parametrize("end", ["separate", "delete"])
+def test_a_merged_reports_place_is_only_lent(hub, end):
+    owner, place = hub.person("reporter"), {"latitude": 7.654321, "longitude": 30}
+    lead = hub.new_phone(owner.user).send("lsd", place=None)
+    other = hub.phone.send("lsd", farm="Riverside", place=place)
+    hub.act(lead, "merge", other=other["id"])
+    assert Case.objects.get().latitude == 7.654321
+    assert "7.654321" not in owner.get(f"/hub/reports/{lead['id']}/").text
+    assert hub.act(other, end, hub.administrator).status_code == 302
+    left = Report.objects.get(id=lead["id"])
+    assert (left.place, left.farm.place, left.farm.cases.get().latitude) == (None, None, None)
+
+
+def test_a_farm_forgets_what_only_a_deleted_report_said(hub):
+    own = hub.phone.send(farm="Secretive farm", place=near())
+    hub.new_phone().send(farm=None, place=near(0.1))
+    hub.administrator.post(f"/hub/reports/{own['id']}/delete/")
+    farm = Farm.objects.get()
+    assert (farm.name, farm.place, farm.namesakes.count("secretive")) == (
+        "",
+        Report.objects.get().place,
+        0,
+    )
+
+
+def test_next_visits_every_report_of_one_import(hub):
+    imported("path,finding\n" + "".join(f"{name}.jpg,lsd\n" for name in "abcd"))
+    queue = listed(hub.vet)
+    pages = (hub.vet.get(f"/hub/reports/{each}/").text for each in queue)
+    following = [re.search(r'/([\w-]+)/\??" data-key="n"', page)[1] for page in pages]
+    assert following == [*queue[1:], queue[0]]

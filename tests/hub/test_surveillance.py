@@ -13,7 +13,7 @@ from django.utils import timezone
 from sklearn.cluster import DBSCAN
 from sklearn.metrics.pairwise import haversine_distances
 
-from herdlens.hub.models import Case, Cluster, Delivery, Report, Webhook
+from herdlens.hub.models import Case, Cluster, Delivery, Farm, Report, Webhook
 from herdlens.hub.surveillance import clusters, curves, linking, webhooks
 
 WORLD = "south=-90&north=90&west=-180&east=180"
@@ -182,3 +182,22 @@ def test_webhooks_are_signed_retried_and_carry_only_ids(hub, receiver):
     assert events[2]["data"] == {"report_id": report["id"], "url": link}
     assert events[3]["data"].keys() == {"cluster_id", "url"}
     assert hub.vet.get(events[3]["data"]["url"]).status_code == 200
+
+
+def test_each_listed_outbreak_counts_and_two_sources_count_it_once(hub):
+    def days():
+        return sorted(case.first_on.day for case in Case.objects.all())
+
+    header = "Id,latitude,longitude,localityName,observationDate,reportingDate\n"
+    for rows in ([(1, 1), (2, 1)], [(3, 20)]):
+        table = "".join(f"{n},41.5,20.2,Boceve,{day:02}/08/2016,\n" for n, day in rows)
+        imported(header + table, disease="lsd", state="suspected")
+    assert days() == [1, 1, 20]
+    other = [f"41.501,20.2,BOCEVE,{day}" for day in ("2016-08-21", "2016-08-01", "2016-10-09")]
+    imported("\n".join(["lat,lon,village,date", *other]), disease="lsd", state="suspected")
+    assert days() == [1, 1, 9, 20]
+
+    exported = hub.vet.get("/hub/export/download/?format=csv").getvalue()
+    Report.objects.all().delete()  # As another hub would be.
+    Farm.objects.all().delete()
+    assert (imported(exported).added, days()) == (6, [1, 1, 9, 20])

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.exchange import dates
-from herdlens.hub.exchange.tables import EMPRES, SCREENING
+from herdlens.hub.exchange.tables import EMPRES, OUTBREAK_IN, SCREENING
 from herdlens.hub.models import Disease, Origin, Report, State
 from herdlens.hub.reports.farms import compared
 from herdlens.hub.reports.urgency import CONCERNS, raise_concern
@@ -24,7 +24,11 @@ from herdlens.screening.findings import FINDINGS, FLAGGED, Finding
 Cells = Mapping[str, str]
 
 _NAMESPACE = uuid.UUID("5d1c0b0e-6a3f-4f0b-9c55-0c7e1e6d8a41")
-_DISEASES = {Disease.LSD: "lsdv?$|lumpyskin|.*lumpyskin", Disease.FMD: "fmdv?$|.*footandmouth"}
+#: Pseudo-lumpy skin disease, and hand, foot and mouth disease, are other diseases.
+_DISEASES = {
+    Disease.LSD: "lsdv?$|.*(?<!pseudo)lumpyskin",
+    Disease.FMD: "fmdv?$|.*(?<!hand)footandmouth",
+}
 _STATES = {
     **{compared(text): state for state in State for text in (state.value, str(state.label))},
     "confirmed": State.VET_CONFIRMED,  # It does not say that a laboratory did.
@@ -92,8 +96,10 @@ class Reader:
         if own:
             try:
                 report.id = uuid.UUID(cells["report_id"])
+                if "farm_id" in cells:
+                    report.farm_id = uuid.UUID(cells["farm_id"])
             except ValueError:
-                raise RefusedError("its report_id is not a UUID") from None
+                raise RefusedError("its report_id or its farm_id is not a UUID") from None
         elif EMPRES in cells and "id" in cells:
             report.id = _identity(EMPRES, re.sub(r"\.0+$|[\s,]", "", cells["id"]))
         else:
@@ -104,6 +110,8 @@ class Reader:
             report.id = _identity(str(alike), str(self._alike[alike]))
         if not own:
             report.digest = hashlib.sha256(json.dumps([*facts, state]).encode()).hexdigest()
+            if OUTBREAK_IN in cells:
+                report.details["outbreak_in"] = cells[OUTBREAK_IN]
 
 
 def _fill_from_screening(report: Report, cells: Cells, time: datetime | None) -> None:

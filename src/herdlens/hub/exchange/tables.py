@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,8 +39,8 @@ _SPELLINGS = {
     **{
         name: name.replace("_", "")
         for name in (
-            *("report_id", "merged_into", "concern", "ear_tag", "breed", "age_months", "notes"),
-            *("callback_number", "path", "finding", "confidence", "model"),
+            *("report_id", "farm_id", "merged_into", "concern", "ear_tag", "breed", "age_months"),
+            *("notes", "callback_number", "path", "finding", "confidence", "model"),
         )
     },
 }
@@ -47,6 +48,8 @@ _SPELLINGS = {
 EMPRES = "empres"
 #: Marks a result of `herdlens screen`.
 SCREENING = "screening"
+#: Marks a row that is one outbreak, as its file has no column for farms. It names the source.
+OUTBREAK_IN = "outbreak_in"
 _EMPRES_COLUMNS = {"id", "observationdate", "reportingdate"}
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 #: A row that ends before one of these was cut short.
@@ -91,6 +94,10 @@ class _Columns:
             self.positions["state"] = squashed.index("status")
         kinds = {EMPRES: _EMPRES_COLUMNS, SCREENING: {"path", "finding"}}
         self.marks = {kind: "yes" for kind, needed in kinds.items() if needed <= set(squashed)}
+        if not {"farm", "farmname", "farmid"} & set(squashed):
+            # A source's later files have its columns, whatever they are called.
+            columns = f"{zlib.crc32(' '.join(sorted(self.positions)).encode()):x}"
+            self.marks[OUTBREAK_IN] = EMPRES if EMPRES in self.marks else f"columns {columns}"
 
     def cells(self, values: list[Any]) -> dict[str, str]:
         texts = {name: _text(values[at]) for name, at in self.positions.items() if at < len(values)}

@@ -4,8 +4,8 @@ from axes.utils import reset as forget_attempts
 from django.db import connection
 from django.db.models import F, QuerySet
 
-from herdlens.hub.models import Batch, Erased, Origin, Phone, Report, State, User, changing
-from herdlens.hub.reports import photos
+from herdlens.hub.models import Batch, Erased, Invitation, Origin, Phone, Report, User, changing
+from herdlens.hub.reports import borrowing, farms, photos
 from herdlens.hub.surveillance import cases
 
 _AT_ONCE = 500
@@ -29,6 +29,7 @@ def erase_reporter(reporter: User) -> int:
     """Delete a reporter's account, phones and reports."""
     count = sum(erase_phone(phone) for phone in reporter.phones.all())
     forget_attempts(username=reporter.username)
+    Invitation.objects.filter(reporter=reporter).delete()
     if reporter.entries.exists():  # They were once a vet, and histories name them.
         User.objects.filter(id=reporter.id).update(is_active=False)
     else:
@@ -74,12 +75,21 @@ def _delete_records(reports: QuerySet[Report], *, remember: bool) -> int:
                 return count
             # Others' reports that were merged into these stand alone again.
             freed = Report.objects.filter(merged_into__in=farm_of)
-            farms = {*farm_of.values(), *freed.values_list("farm_id", flat=True)}
-            freed.filter(state=State.UNREVIEWED).update(waiting=True)
+            touched = {*farm_of.values(), *freed.values_list("farm_id", flat=True)}
+            freed.filter(merged_into__waiting=True).update(waiting=True)
             freed.update(merged_into=None, version=F("version") + 1)
             if remember:
                 Erased.objects.bulk_create(Erased(id=report_id) for report_id in farm_of)
+            leads = list(
+                Report.objects.filter(merged__in=farm_of).exclude(id__in=farm_of).distinct()
+            )
             Report.objects.filter(id__in=farm_of).delete()
-            cases.recount(farms, announce=False)
+            for lead in leads:
+                touched.add(lead.farm_id)
+                lead.version += 1
+                borrowing.settle(lead)
+                touched.add(lead.farm_id)
+            farms.redescribe(touched)
+            cases.recount(touched, announce=False)
             cases.outdate_clusters()
             count += len(farm_of)

@@ -5,13 +5,15 @@ import itertools
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import date
 from pathlib import PureWindowsPath
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from herdlens.hub.models import Farm, Origin, Place, Report
+from herdlens.hub.surveillance.cases import INCUBATION
 
 EARTH_KM = 6371.0
 #: Reports that give the same name are of one farm within this distance.
@@ -23,41 +25,106 @@ _LARGE, _SMALL = 20, 100
 _SEARCHED = ("name", "cell", "namesakes")
 
 
-def assign(reports: Sequence[Report], *, ignoring: UUID | None = None) -> None:
+def assign(reports: Sequence[Report]) -> None:
     """Set each report's farm, and store the farms that are new. Call it within `changing`."""
-    names = [compared(report.farm_name) or _stand_in(report) for report in reports]
-    searches = [_search(name, report.place) for name, report in zip(names, reports, strict=True)]
+    by_source = defaultdict(list)
+    for report in reports:
+        by_source[report.details.get("outbreak_in")].append(report)
+    for source, alike in by_source.items():
+        _assign(alike, source, ignoring=None)
+
+
+def move(report: Report) -> None:
+    """Save a report whose name or place has changed, with the farm that it is now of."""
+    before = report.farm_id
+    alone = not Report.objects.filter(farm=before).exclude(id=report.id).exists()
+    _assign([report], report.details.get("outbreak_in"), ignoring=before if alone else None)
+    report.save()
+    redescribe({before, report.farm_id})
+
+
+def redescribe(ids: Collection[UUID]) -> None:
+    """Name and place these farms by the reports that they have now, and by no other."""
+    described = {farm.id: farm for farm in Farm.objects.filter(id__in=ids)}
+    for farm in described.values():
+        farm.name, farm.namesakes, farm.latitude, farm.longitude, farm.cell = "", "", *[None] * 3
+    for report in Report.objects.filter(farm__in=ids).order_by("received_at", "id"):
+        _describe(described[report.farm_id], report)
+    _store(described.values())
+
+
+def _assign(reports: list[Report], source: str | None, ignoring: UUID | None) -> None:
+    """`source` is the list of outbreaks that they are from. No two of its rows share a farm."""
+    searches = [_search(_name(report), report.place) for report in reports]
     wanted: dict[str, set[object]] = {column: set() for column in _SEARCHED}
     for column, value in itertools.chain(*searches):
         wanted[column].add(value)
-    known: dict[tuple[str, object], list[Farm]] = defaultdict(list)
+    # A list may give thousands of farms one name, place and date. Only one need be compared.
+    twins: dict[object, dict[UUID, Farm]] = defaultdict(dict)
+    known: dict[tuple[str, object], dict[object, dict[UUID, Farm]]] = defaultdict(dict)
+
+    def looks(farm: Farm) -> object:
+        return farm.name, farm.place, farm.team_id, outbreaks.get(farm.id)
 
     def index(farm: Farm) -> None:
+        twins[looks(farm)][farm.id] = farm
         for column in _SEARCHED:
-            known[column, getattr(farm, column)].append(farm)
+            known[column, getattr(farm, column)][looks(farm)] = twins[looks(farm)]
 
+    # A row of a hub's export names its farm.
+    stated = {report.id: report.farm_id for report in reports if report._state.adding}
     matching = Q(name__in=wanted["name"]) | Q(cell__in=wanted["cell"])
-    matching |= Q(namesakes__in=wanted["namesakes"])
-    for other in sorted(Farm.objects.filter(matching), key=lambda farm: farm.id):
-        if other.id != ignoring:
-            index(other)
+    matching |= Q(namesakes__in=wanted["namesakes"]) | Q(id__in={*stated.values()} - {None})
+    near = Farm.objects.filter(matching).exclude(id__in=[ignoring] if ignoring else [])
+    if source:
+        near = near.exclude(reports__details__outbreak_in=source)
+    by_id = {farm.id: farm for farm in sorted(near, key=lambda farm: farm.id)}
+    outbreaks = _outbreaks(near) if source else {}
+    for other in by_id.values():
+        index(other)
+
     changed = {}
-    for report, name, search in zip(reports, names, searches, strict=True):
-        found = [farm for key in search for farm in known[key]]
-        farm = _match(report, name, found) or Farm(team_id=report.team_id)
-        if (name and not farm.name) or (report.place and not farm.place):
-            farm.name, place = farm.name or name, farm.place or report.place
-            if place:
-                (farm.latitude, farm.longitude), farm.cell = place, _square(place, _SMALL)
-            farm.namesakes = f"{place and _square(place, _LARGE)} {farm.name}"
+    for report, search in zip(reports, searches, strict=True):
+        sets = (alike for key in search for alike in known[key].values() if alike)
+        found = [next(iter(alike.values())) for alike in sets]
+        if farm_id := stated.get(report.id):
+            farm = by_id.get(farm_id) or Farm(id=farm_id)
+        else:
+            farm = _match(report, found, outbreaks) or Farm(team_id=report.team_id)
+        before = looks(farm)
+        if _describe(farm, report):
             changed[farm.id] = farm
+        if source or looks(farm) != before:
+            twins[before].pop(farm.id, None)
+        if not source:
+            by_id[farm.id] = farm
             index(farm)
         report.farm_id = farm.id
+    _store(changed.values())
+
+
+def _outbreaks(among: QuerySet[Farm]) -> dict[UUID, tuple[str, date | None]]:
+    """The disease and the date of each of these farms that a list of outbreaks gave."""
+    listed = Report.objects.filter(farm__in=among, details__has_key="outbreak_in")
+    rows = listed.values_list("farm_id", "disease", "observed_on")
+    return {farm: (disease, day) for farm, disease, day in rows}
+
+
+def _describe(farm: Farm, report: Report) -> bool:
+    """Give a farm the name or the place that it lacks, and say whether that changed it."""
+    name, place = farm.name or _name(report), farm.place or report.place
+    if (name, place) == (farm.name, farm.place):
+        return False
+    if place:
+        (farm.latitude, farm.longitude), farm.cell = place, _square(place, _SMALL)
+    farm.name, farm.namesakes = name, f"{place and _square(place, _LARGE)} {name}"
+    return True
+
+
+def _store(changed: Collection[Farm]) -> None:
+    fields = [*_SEARCHED, "latitude", "longitude"]
     Farm.objects.bulk_create(
-        changed.values(),
-        update_conflicts=True,
-        unique_fields=["id"],
-        update_fields=[*_SEARCHED, "latitude", "longitude"],
+        changed, update_conflicts=True, unique_fields=["id"], update_fields=fields
     )
 
 
@@ -85,22 +152,37 @@ def _search(name: str, place: Place | None) -> list[tuple[str, object]]:
     return search + [("namesakes", f"{area} {name}") for area in areas]
 
 
-def _match(report: Report, name: str, found: list[Farm]) -> Farm | None:
+def _match(
+    report: Report, found: list[Farm], outbreaks: dict[UUID, tuple[str, date | None]]
+) -> Farm | None:
+    def days_apart(farm: Farm) -> float:
+        """Two sources tell of one outbreak only if they are near on its date too."""
+        if farm.id not in outbreaks:
+            return 0
+        (disease, day), own = outbreaks[farm.id], report.observed_on
+        if day and own and disease == report.disease and abs(day - own) <= INCUBATION[disease]:
+            return abs(day - own).days
+        return math.inf
+
+    def nearest(place: Place, farms: list[Farm], within_km: float) -> Farm | None:
+        distances = {farm.id: distance_km(place, farm.place) for farm in farms if farm.place}
+        within = [farm for farm in farms if distances.get(farm.id, math.inf) <= within_km]
+        return min(within, key=lambda farm: (days_apart(farm), distances[farm.id]), default=None)
+
+    name, found = _name(report), [farm for farm in found if days_apart(farm) < math.inf]
     namesakes = [farm for farm in found if name and farm.name == name]
     in_team = [farm for farm in namesakes if farm.team_id == report.team_id]
     if report.place is None:
-        return next(iter(in_team), None)
+        return min(in_team, key=days_apart, default=None)
     return (
-        _nearest(report.place, namesakes, SAME_NAME_KM)
-        or _nearest(report.place, [f for f in found if not (name and f.name)], SAME_SPOT_KM)
+        nearest(report.place, namesakes, SAME_NAME_KM)
+        or nearest(report.place, [f for f in found if not (name and f.name)], SAME_SPOT_KM)
         or next((farm for farm in in_team if not farm.place), None)
     )
 
 
-def _nearest(place: Place, farms: list[Farm], within_km: float) -> Farm | None:
-    distances = [(distance_km(place, f.place), at) for at, f in enumerate(farms) if f.place]
-    distance, position = min(distances, default=(math.inf, 0))
-    return farms[position] if distance <= within_km else None
+def _name(report: Report) -> str:
+    return compared(report.farm_name) or _stand_in(report)
 
 
 def _stand_in(report: Report) -> str:

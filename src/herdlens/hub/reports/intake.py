@@ -44,14 +44,7 @@ def receive(sent: SentReport, phone: Phone | None, batch: Batch | None = None) -
             if known.digest != digest:
                 raise ConflictError("the hub already has a report with this id and other content")
             if phone and known.phone_id != phone.pk:
-                # It came by file first, or its phone has joined again without its old token.
-                known.phone, known.team_id, known.batch = (
-                    phone,
-                    known.team_id or phone.team_id,
-                    None,
-                )
-                known.save(update_fields=["phone", "team", "batch"])
-                cases.recount([known.farm_id], announce=False)
+                _adopt(known, phone)
             return False
         if phone:
             _refuse_a_flood(phone)
@@ -119,6 +112,17 @@ def _verdict(state: str, disease: str, message: str) -> dict[str, Any] | None:
     # The phone would show "Not confirmed: lumpy skin disease", which reads as either.
     named = None if state == State.REJECTED else disease
     return {"status": state, "disease": named, "message": message}
+
+
+def _adopt(report: Report, phone: Phone) -> None:
+    """The report came by file first, or its phone has joined again. It stays its reporter's."""
+    if reporter := report.phone and report.phone.reporter_id:
+        if phone.reporter_id not in (None, reporter):
+            raise ConflictError("the hub already has this report, from the phone's earlier user")
+        Phone.objects.filter(id=phone.id).update(reporter=reporter)
+    report.phone, report.team_id, report.batch = phone, report.team_id or phone.team_id, None
+    report.save(update_fields=["phone", "team", "batch"])
+    cases.recount([report.farm_id], announce=False)
 
 
 def _add(sent: SentReport, report: Report, details: dict[str, Any]) -> None:

@@ -36,7 +36,8 @@ def _screen(photo: Photo) -> dict[str, Any]:
 
 def _take_into_account(report: Report, finding: str) -> None:
     if raise_concern(report, [finding]):
-        report.save(update_fields=["concern", "urgency", "disease"])
+        report.version += 1  # A vet who has it open has not seen this.
+        report.save(update_fields=["concern", "urgency", "disease", "version"])
         summary = f"The hub's screening raised the urgency to: {CONCERNS[report.concern]}"
         Entry.objects.create(report=report, summary=summary)
         reopen(report, "The hub's screening saw more than the phone's", finding)

@@ -9,7 +9,7 @@ from django.db.models import F, Q
 
 from herdlens.hub.errors import ConflictError, GoneError, RefusedError
 from herdlens.hub.models import Entry, Photo, Report, State, User, changing
-from herdlens.hub.reports import farms
+from herdlens.hub.reports import borrowing, farms
 from herdlens.hub.reports.urgency import raise_concern
 from herdlens.hub.review.labels import label_for
 from herdlens.hub.surveillance import cases
@@ -41,10 +41,12 @@ def decide(
         arrived = Photo.objects.filter(Q(report=report) | Q(report__in=report.merged.all()))
         unseen = False
         for photo in arrived.exclude(digest=""):
-            if photo.id not in photos:
+            if photo.id in photos:
+                photo.choice, photo.morphology = photos[photo.id]
+            else:
                 unseen = True
-                continue
-            photo.choice, photo.morphology = photos[photo.id]
+                if not photo.label:
+                    continue
             photo.label = label_for(photo, state, report.disease)
             photo.save(update_fields=["choice", "morphology", "label"])
         report.waiting = unseen and state == State.REJECTED
@@ -72,8 +74,11 @@ def correct(
         changed = [name for name in before if before[name] != after[name]]
         if not changed:
             raise RefusedError("the farm, date and place are as they were")
+        if lent := borrowing.borrowed(report):  # The history outlasts the report that lent it.
+            before |= dict.fromkeys(lent, "a merged report's")
+            report.details["borrowed"] = [name for name in lent if name not in changed]
         if changed != ["date"]:
-            _move(report)
+            farms.move(report)
         changes = (f"the {name} from {before[name]} to {after[name]}" for name in changed)
         Entry.objects.create(report=report, by=by, summary=f"Corrected {', and '.join(changes)}")
 
@@ -89,26 +94,23 @@ def merge(report_id: UUID, version: int, by: User, other_id: UUID, other_version
                 f"report {other.code} has a verdict that this one would replace. Merge this "
                 "report into that one, or give both the same verdict first"
             )
-        if report.state != State.UNREVIEWED and other.state == State.UNREVIEWED:
-            # A verdict that was given without this report must not bury what it shows.
-            report.waiting |= report.state == State.REJECTED or other.disease not in (
-                "",
-                verdict[1],
-            )
+        # A verdict that was given without the other's evidence must not bury what that shows.
+        if other.state != State.UNREVIEWED:
+            report.waiting |= other.waiting
+        elif report.state != State.UNREVIEWED:
+            another_disease = other.disease not in ("", report.disease)
+            report.waiting |= report.state == State.REJECTED or another_disease
             other.state, other.disease = verdict
             other.merged.update(state=report.state, disease=report.disease)
         other.merged.update(merged_into=report, version=F("version") + 1)
         other.merged_into, other.waiting = report, False
-        other.save()
+        borrowing.settle(other)
         raise_concern(report, [other.concern])
         report.urgency = max(report.urgency, other.urgency)
-        summary = f"Merged report {other.code} into this one"
-        if report.observed_on is None and other.observed_on:
-            report.observed_on, summary = other.observed_on, f"{summary}, with its date"
-        if report.place is None and other.place:
-            report.latitude, report.longitude = other.place
-            _move(report)
-            summary += ", with its place"
+        had = borrowing.borrowed(report)
+        borrowing.settle(report)
+        gained = [f", with its {kind}" for kind in borrowing.borrowed(report) if kind not in had]
+        summary = f"Merged report {other.code} into this one{''.join(gained)}"
         Entry.objects.create(report=report, by=by, summary=summary)
         Entry.objects.create(report=other, by=by, summary=f"Merged into report {report.code}")
 
@@ -118,13 +120,15 @@ def separate(report_id: UUID, version: int, by: User) -> None:
     with _editing(report_id, version, merged=True) as report:
         lead = report.merged_into
         assert lead is not None
-        Report.objects.filter(id=lead.id).update(version=F("version") + 1)
         Entry.objects.create(report=lead, by=by, summary=f"Separated report {report.code}")
         Entry.objects.create(report=report, by=by, summary=f"Separated from report {lead.code}")
         report.merged_into, report.state, report.message = None, State.UNREVIEWED, ""
         report.waiting = True
         report.photos.update(label="")
         raise_concern(report, [])
+        report.save()
+        with _editing(lead.id, lead.version, announce=False) as left:
+            borrowing.settle(left)
 
 
 @contextmanager
@@ -147,14 +151,9 @@ def _editing(
 
 
 def _what_changed(report: Report) -> str:
-    last = report.history.exclude(by=None).last()
-    change = f"{last.by} changed it ({last.summary})" if last else "it changed"
+    last = report.history.last()
+    change = f"{last.by or 'the hub'} changed it ({last.summary})" if last else "it changed"
     return f"nothing was saved: while you had report {report.code} open, {change}"
-
-
-def _move(report: Report) -> None:
-    alone = not report.farm.reports.exclude(id=report.id).exists()
-    farms.assign([report], ignoring=report.farm_id if alone else None)
 
 
 def _whereabouts(report: Report) -> dict[str, str]:

@@ -13,7 +13,7 @@ from herdlens.hub.errors import ConflictError, RefusedError
 from herdlens.hub.filters import QueueFilter
 from herdlens.hub.models import Photo, Report, User
 from herdlens.hub.pages import Request, paged, sentence, valid
-from herdlens.hub.reports import erasure, photos
+from herdlens.hub.reports import borrowing, erasure, photos
 from herdlens.hub.reports.urgency import CONCERNS
 from herdlens.hub.review import decisions, facts
 from herdlens.hub.review.forms import CorrectionForm, MergeForm, VerdictForm, VersionedForm
@@ -42,6 +42,8 @@ def queue(request: Request) -> HttpResponse:
 def report(request: Request, report_id: UUID, status: int = 200, **forms: Any) -> HttpResponse:
     shown = get_object_or_404(_visible(request.user), id=report_id)
     reviews = request.user.reviews
+    if not reviews:
+        borrowing.give_back(shown)  # It may be another reporter's place.
     merged = list(shown.merged.all()) if reviews else []
     pictures = list(Photo.objects.filter(report__in=[shown, *merged]))
     verdict = VerdictForm(forms.get("verdict"), shown, pictures)
@@ -177,8 +179,10 @@ def _waiting(request: Request) -> QuerySet[Report, UUID]:
 
 def _next(request: Request, after: Report) -> UUID | None:
     ids = _waiting(request).exclude(id=after.id)
+    alike = ids.filter(urgency=after.urgency)
     return (
-        ids.filter(urgency=after.urgency, received_at__gt=after.received_at).first()
+        alike.filter(received_at=after.received_at, id__gt=after.id).first()  # Of one import.
+        or alike.filter(received_at__gt=after.received_at).first()
         or ids.filter(urgency__lt=after.urgency).first()
         or ids.first()
     )
