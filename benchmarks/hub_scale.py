@@ -132,6 +132,7 @@ def time_files(data: Path, scratch: Path) -> dict[str, object]:
         return measure(HERDLENS, "hub", *arguments, "--data", on)
 
     table, backup = scratch / "reports.csv", scratch / "backup.zip"
+    (scratch / "imported").mkdir()
     return {
         "export CSV": hub("export", "--output", table),
         "export GeoJSON": hub("export", "--output", scratch / "reports.geojson"),

@@ -37,7 +37,9 @@ def test_the_first_administrators_link_works_once(hub):
 
 def test_a_new_person_chooses_a_password_by_a_link(hub):
     page = hub.administrator.post("/hub/people/", {"username": "vet", "role": "vet"}, follow=True)
-    link = re.search(r"/hub/password/\w+/[\w-]+/", page.text)[0]
+    again = hub.administrator.post(f"{page.request['PATH_INFO']}link/", follow=True)
+    replaced, link = (re.search(r"/hub/password/\w+/[\w-]+/", p.text)[0] for p in (page, again))
+    assert client().get(replaced).status_code == 410
     assert sign_in("vet", "") == 200
     newcomer = client()
     fields = {"new_password1": PASSWORD, "new_password2": PASSWORD}

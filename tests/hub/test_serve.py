@@ -173,6 +173,7 @@ def test_wrong_options_are_explained(run, tmp_path):
         ((*serve, "--workers", 2), "need PostgreSQL"),
         ((*serve, "--database", "mysql://a:hidden@b/c"), "must be like postgresql://"),
         (("hub", "backup", "--output", tmp_path / "b.zip"), "there is no hub in"),
+        (("hub", "import", tmp_path / "notes.zip"), "there is no hub in"),
         (("hub", "restore", tmp_path / "notes.zip"), "not a hub's backup"),
     ):
         done = run(*arguments, "--data", tmp_path / "hub")

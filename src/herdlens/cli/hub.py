@@ -92,7 +92,8 @@ def import_files(
 ) -> None:
     """Import EMPRES-i CSV, GeoJSON, the results of `herdlens screen`, or a phone's outbox."""
     bad = False
-    with _opened(data, database, create=True):
+    # A folder that does not exist is more likely a slip of the pen than a wish for a second hub.
+    with _opened(data, database, create=data is None or data.is_dir()):
         from herdlens.hub.exchange.importing import import_file
 
         for path in files:

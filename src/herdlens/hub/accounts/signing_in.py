@@ -6,7 +6,7 @@ from axes.utils import reset as forget_attempts
 from django.contrib import auth, messages
 from django.contrib.auth import password_validation, views
 from django.contrib.auth.forms import AuthenticationForm, BaseUserCreationForm
-from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -74,7 +74,13 @@ class ChangePassword(views.PasswordChangeView):
         return super().form_valid(form)
 
 
+class _LatestLink(PasswordResetTokenGenerator):
+    def _make_hash_value(self, user: Any, timestamp: int) -> str:
+        return f"{super()._make_hash_value(user, timestamp)} {user.links}"
+
+
 class ChoosePassword(views.PasswordResetConfirmView):
+    token_generator = _LatestLink()
     template_name = "hub/password.html"
     success_url = reverse_lazy("queue")
     post_reset_login = True
@@ -90,7 +96,7 @@ class ChoosePassword(views.PasswordResetConfirmView):
 
     def render_to_response(self, context: dict[str, Any], **options: Any) -> HttpResponse:
         if not context["validlink"]:
-            raise GoneError("this link has been used or has expired. Ask for another")
+            raise GoneError("this link has been used, replaced or has expired. Ask for another")
         return super().render_to_response(context, **options)
 
 
@@ -115,7 +121,9 @@ def locked_out(request: HttpRequest, *details: Any) -> HttpResponse:
 
 def password_link(user: User) -> str:
     """A link with which to choose a password. It works once, within three days."""
-    parts = urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)
+    user.links += 1
+    user.save(update_fields=["links"])
+    parts = urlsafe_base64_encode(str(user.pk).encode()), _LatestLink().make_token(user)
     return current().origin + reverse("choose-password", args=parts)
 
 

@@ -21,6 +21,8 @@ class User(AbstractBaseUser):
     name = models.CharField("full name", max_length=100, blank=True)
     role = models.CharField(max_length=20, choices=Role, default=Role.REPORTER)
     is_active = models.BooleanField("may sign in", default=True)
+    #: How many links to choose a password have been made. Only the latest works.
+    links = models.PositiveIntegerField(default=0)
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
     USERNAME_FIELD = "username"
