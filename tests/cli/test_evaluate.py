@@ -1,11 +1,13 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from pictures import class_folders, picture, save, write_toy_model
 from PIL import ImageFilter, ImageOps
 
 from herdlens.dataset.hashes import pack, perceptual_hash
+from herdlens.evaluation.conditions import CONDITIONS
 
 
 @pytest.fixture
@@ -50,7 +52,8 @@ def test_abstentions_and_unreadable_files_stay_in_every_score(
     assert lsd["npv"]["value"] == pytest.approx(0.8 / (0.8 + 0.2 / 7), abs=1e-3)
     assert lsd["ppv"]["low"] < 0.5 < lsd["ppv"]["value"]
     assert counts(model["by"]["coat"]["black"]["no_answer"]) == (1, 1)
-    assert len(model["conditions"]) == 7
+    assert list(model["conditions"]) == ["as taken", *CONDITIONS]
+    assert {rates["errors"]["of"] for rates in model["conditions"].values()} == {20}
     assert counts(model["conditions"]["as taken"]["healthy_cleared"]) == (6, 6)
     assert counts(model["conditions"]["blur"]["healthy_cleared"]) == (0, 6)
     page = (tmp_path / "e.html").read_text()
@@ -79,6 +82,14 @@ def test_models_are_compared_on_photos_new_to_all(evaluate, photos, lsd_only_mod
     notes = " ".join(found["notes"])
     assert "no class for fmd" in notes
     assert "thresholds of taught.onnx were set on 1 of" in notes
+
+
+@pytest.mark.parametrize("name", CONDITIONS)
+def test_a_condition_leaves_its_picture_for_the_next(name):
+    photo = picture(1)
+    before = photo.tobytes()
+    assert CONDITIONS[name](photo, np.random.default_rng(0)).tobytes() != before
+    assert photo.tobytes() == before
 
 
 def test_the_built_in_model_answers_as_screen_does(evaluate, photos, built_in):

@@ -1,7 +1,7 @@
 """Getting a model's answers for labelled photos, through the code that screens."""
 
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,29 +10,34 @@ from herdlens.dataset.survey import Facts
 from herdlens.errors import PhotoError
 from herdlens.evaluation import conditions
 from herdlens.evaluation.outcomes import Outcomes, task
-from herdlens.screening.decode import Source, thumbnail
+from herdlens.screening.decode import thumbnail
 from herdlens.screening.findings import FINDINGS, SCORED, Finding
 from herdlens.screening.model import Prediction
 from herdlens.screening.parallel import map_in_order
 from herdlens.screening.screener import Screener
 
 
-def screen_photos(
-    screener: Screener, photos: Iterable[Photo], condition: str | None = None
-) -> Iterable[Prediction | None]:
-    """Each photo's prediction, as it is or under a condition. `None` if it cannot be read."""
+def screen_photos(screener: Screener, photos: Iterable[Photo]) -> Iterator[Prediction | None]:
+    """Each photo's prediction, or `None` if it cannot be read."""
+    return map_in_order(lambda photo: screener.screen(photo.path).prediction, photos)
 
-    def spoiled(photo: Photo, spoil: conditions.Condition) -> Source:
+
+def screen_under_conditions(
+    screener: Screener, photos: Iterable[Photo]
+) -> Iterator[dict[str, Prediction | None]]:
+    """Each photo's predictions, by the name of the field condition."""
+
+    def screen(photo: Photo) -> dict[str, Prediction | None]:
         try:
             picture = thumbnail(photo.path, conditions.SIZE)
         except PhotoError:
-            return photo.path  # Screening it gives the same error.
+            return dict.fromkeys(conditions.CONDITIONS)
         # Seeded by the pixels, so a photo meets the same mud whatever its name or its neighbours.
-        return spoil(picture, np.random.default_rng(zlib.crc32(picture.tobytes())))
-
-    def screen(photo: Photo) -> Prediction | None:
-        source = spoiled(photo, conditions.CONDITIONS[condition]) if condition else photo.path
-        return screener.screen(source).prediction
+        seed = zlib.crc32(picture.tobytes())
+        return {
+            name: screener.screen(spoil(picture, np.random.default_rng(seed))).prediction
+            for name, spoil in conditions.CONDITIONS.items()
+        }
 
     return map_in_order(screen, photos)
 
@@ -42,7 +47,6 @@ def outcomes_of(
     photos: Sequence[Photo],
     groups: Sequence[int],
     screener: Screener,
-    on_photo: Callable[[int], None] = lambda done: None,
 ) -> Outcomes:
     """Set results beside their photos' labels, keeping only the numbers."""
     findings, classes, given = [], [], []
@@ -50,7 +54,6 @@ def outcomes_of(
         findings.append([p or 0.0 for p in raw.probabilities.values()] if raw else [])
         classes.append(list(raw.class_probabilities.values()) if raw else [])
         given.append(FINDINGS.index(raw.finding if raw else Finding.ERROR))
-        on_photo(len(given))
     known = screener.model.metadata.classes
     labels = [photo.label for photo in photos]
     by_class = None

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
+#: It must not change the picture that it is given, which the other conditions get too.
 Condition = Callable[[Image.Image, np.random.Generator], Image.Image]
 
 #: Conditions are applied to a copy with at most this long side.

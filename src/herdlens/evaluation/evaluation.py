@@ -1,9 +1,9 @@
 """Evaluating one or more models on a collection."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from herdlens.dataset.fields import field_named
 from herdlens.dataset.grouping import Examined, examine
 from herdlens.dataset.survey import Facts, OnProgress, no_progress
 from herdlens.errors import CollectionError
-from herdlens.evaluation.answers import outcomes_of, screen_photos
+from herdlens.evaluation.answers import outcomes_of, screen_photos, screen_under_conditions
 from herdlens.evaluation.comparison import Comparison, compare
 from herdlens.evaluation.conditions import CONDITIONS
 from herdlens.evaluation.intervals import Rate
@@ -21,8 +21,10 @@ from herdlens.evaluation.outcomes import Outcomes
 from herdlens.evaluation.scores import Scores, headline, score
 from herdlens.evaluation.selection import Selection, caveats, recognised
 from herdlens.screening.findings import FINDINGS, SCORED
-from herdlens.screening.model import Model
+from herdlens.screening.model import DEFAULT_MODEL, Model
 from herdlens.screening.screener import Screener
+
+Item = TypeVar("Item")
 
 _MAX_VALUES = 40  # A column's rarer values are pooled.
 _USUAL_COLUMNS = ("source", "breed", "vet_confirmed", "lesion_morphology")
@@ -90,7 +92,8 @@ def evaluate(
     columns = _columns(photos, settings.by)
     models = {name: screener.model.metadata for name, screener in screeners.items()}
     # The built-in model finds the copies, so that groups do not depend on the model under test.
-    built_in = Model()
+    loaded = {screener.model.path: screener.model for screener in screeners.values()}
+    built_in = loaded.get(DEFAULT_MODEL) or Model()
     examined = examine(photos, built_in, on_progress)
     if not examined.readable():
         raise CollectionError(f"none of the photos could be read. {examined.left_out()[0]}")
@@ -104,7 +107,11 @@ def evaluate(
             judged = map(examined.readable().get, range(len(photos)))
             answers = outcomes_of(judged, photos, examined.groups, screener)
         else:
-            answers = _screen(screener, photos, examined.groups, None, on_progress)
+            stage = f"Screening with {screener.model.id}"
+            screened = _with_progress(
+                screen_photos(screener, photos), stage, len(photos), on_progress
+            )
+            answers = outcomes_of(screened, photos, examined.groups, screener)
         outcomes[name], fair[name] = answers, answers[new]
         results.append(
             ModelResult(
@@ -129,18 +136,12 @@ def evaluate(
     return evaluation, Evidence(*shown, screeners)
 
 
-def _screen(
-    screener: Screener,
-    photos: Sequence[Photo],
-    groups: Sequence[int],
-    condition: str | None,
-    on_progress: OnProgress,
-) -> Outcomes:
-    stage = f"Screening with {condition or screener.model.id}"
-    results = screen_photos(screener, photos, condition)
-    return outcomes_of(
-        results, photos, groups, screener, lambda n: on_progress(stage, n, len(photos))
-    )
+def _with_progress(
+    items: Iterable[Item], stage: str, total: int, on_progress: OnProgress
+) -> Iterator[Item]:
+    for done, item in enumerate(items, 1):
+        on_progress(stage, done, total)
+        yield item
 
 
 def _columns(photos: Sequence[Photo], asked: Sequence[str]) -> list[str]:
@@ -181,8 +182,11 @@ def _stressed(
     if not len(chosen):
         return {}
     sample, groups = [photos[index] for index in chosen], answers.groups[chosen].tolist()
+    screened = screen_under_conditions(screener, sample)
+    rows = list(_with_progress(screened, "Trying field conditions", len(sample), on_progress))
     return {"as taken": headline(answers[chosen])} | {
-        name: headline(_screen(screener, sample, groups, name, on_progress)) for name in CONDITIONS
+        name: headline(outcomes_of((row[name] for row in rows), sample, groups, screener))
+        for name in CONDITIONS
     }
 
 
