@@ -10,7 +10,7 @@ from herdlens.errors import OutputError
 
 #: Stands near the start of each report and heatmap.
 MARK = "Made by herdlens"
-_HEAD_BYTES = 32_768
+_HEAD_BYTES = 512
 
 
 @contextmanager
@@ -33,7 +33,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def head(path: Path) -> bytes:
-    """The start of a file, or nothing if it is not one that can be read."""
+    """Enough of a file to hold its signature or mark, or nothing if it cannot be read."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
@@ -43,7 +43,7 @@ def head(path: Path) -> bytes:
 
 def is_ours(path: Path) -> bool:
     """Whether herdlens wrote this report or heatmap."""
-    return MARK.encode() in head(path)[:512]
+    return MARK.encode() in head(path)
 
 
 def check_replaceable(path: Path, ours: Callable[[Path], bool] = is_ours) -> None:

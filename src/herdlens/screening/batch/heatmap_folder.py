@@ -45,7 +45,7 @@ class HeatmapFolder:
             return target.with_name(f"{target.name[:40]}-{token}{HEATMAP_SUFFIX}")
         plain = target.parent / (target.name + HEATMAP_SUFFIX)
         # Phones repeat names, so an earlier run may have put another photo's heatmap here.
-        if is_ours(plain) and token.encode() not in head(plain)[:512]:
+        if is_ours(plain) and token.encode() not in head(plain):
             return target.with_name(f"{target.name}-{token}{HEATMAP_SUFFIX}")
         return plain
 
