@@ -20,7 +20,7 @@ from herdlens.dataset.fields import (
 )
 from herdlens.dataset.labels import squashed
 from herdlens.errors import CollectionError
-from herdlens.screening.batch.result_files import spreadsheet_cell, write_csv
+from herdlens.screening.batch.result_files import unguarded, write_csv
 from herdlens.screening.files import replacing
 
 MAX_BYTES = 200_000_000
@@ -110,7 +110,7 @@ def _csv_records(text: str, path: Path) -> Iterator[tuple[str, dict[str, str]]]:
     lines = itertools.islice(io.StringIO(text), skipped, None)
     rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        header = [field_named(_unguarded(name)) for name in next(rows)]
+        header = [field_named(unguarded(name.strip())) for name in next(rows)]
         if twice := [name for name, count in Counter(header).items() if name and count > 1]:
             raise CollectionError(f"{path} has two columns for {twice[0]!r}")
         for row in rows:
@@ -121,7 +121,8 @@ def _csv_records(text: str, path: Path) -> Iterator[tuple[str, dict[str, str]]]:
                     f"{delimiter!r} in double quotes"
                 )
             if [field_named(cell) for cell in row] != header:  # Joined files repeat the header.
-                yield where, {n: _unguarded(c) for n, c in zip(header, row, strict=False) if n}
+                cells = (unguarded(cell.strip()) for cell in row)
+                yield where, {name: c for name, c in zip(header, cells, strict=False) if name}
     except csv.Error as error:
         raise CollectionError(
             f"{path} line {skipped + rows.line_num} is not valid CSV ({error}): check its quotes"
@@ -144,12 +145,6 @@ def _find_header(text: str, path: Path) -> tuple[int, str]:
 def _column(names: Iterable[str], spellings: Sequence[str]) -> str | None:
     by_spelling = {squashed(name): name for name in names}
     return next((by_spelling[spelling] for spelling in spellings if spelling in by_spelling), None)
-
-
-def _unguarded(cell: str) -> str:
-    """A cell without the apostrophe that kept it from being a formula."""
-    cell = cell.strip()
-    return cell[1:] if cell[1:] and spreadsheet_cell(cell[1:]) == cell else cell
 
 
 def _listed(where: str, record: dict[str, str]) -> Listed:

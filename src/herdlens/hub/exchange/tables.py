@@ -12,7 +12,7 @@ from typing import Any
 
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.reports.schema import storable
-from herdlens.screening.batch.result_files import spreadsheet_cell
+from herdlens.screening.batch.result_files import unguarded
 
 #: The names that each column goes by, without case or punctuation, the preferred first.
 _SPELLINGS = {
@@ -131,7 +131,7 @@ def _csv_rows(text: str) -> Iterator[Row]:
         elif used and len(values) <= max(columns.positions.get(n, 0) for n in _ESSENTIAL):
             yield Row(line, problem="it has too few cells")
         elif used and tuple(values) != header:  # Joined files repeat the header.
-            yield Row(line, columns.cells([_unguarded(value) for value in values]))
+            yield Row(line, columns.cells([unguarded(value) for value in values]))
 
 
 def _find_header(text: str) -> tuple[int, str, tuple[str, ...]]:
@@ -212,8 +212,3 @@ def _skip(text: str, at: int) -> int:
 
 def _text(value: Any) -> str:
     return "" if value is None else str(storable(str(value).replace("\0", ""))).strip()
-
-
-def _unguarded(cell: str) -> str:
-    """A cell without the apostrophe that kept it from being a formula."""
-    return cell[1:] if cell[:1] == "'" and spreadsheet_cell(cell[1:]) == cell else cell

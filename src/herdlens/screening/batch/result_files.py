@@ -72,6 +72,11 @@ def spreadsheet_cell(value: Any, *, is_path: bool = False) -> Any:
     return value
 
 
+def unguarded(cell: str) -> str:
+    """A cell without the apostrophe that `spreadsheet_cell` gave it."""
+    return cell[1:] if spreadsheet_cell(cell[1:]) == cell else cell
+
+
 def is_result_file(path: Path) -> bool:
     """Whether every row has exactly our columns. A file with a user's notes in it does not."""
     if not head(path).startswith((b"path,", b'{"path"', b'[\n{"path"')):
