@@ -26,7 +26,7 @@ export const photoTitle = (photo: Photo) =>
 export const remedy = (photo: Screening) => entry(advice.value.remedies, photo.reason) ?? "";
 
 /** What to do after one photo. It names only the diseases that the model looked for. */
-export function adviceOnPhoto(photo: Screening): string[] {
+function adviceOnPhoto(photo: Screening): string[] {
   const { advice: lines, parts } = advice.value;
   const values = {
     diseases: diseaseNames([photo]),

@@ -16,7 +16,7 @@ const COPY_SETTINGS = [
   [640, 0.5],
 ] as const;
 
-export interface Decoded {
+interface Decoded {
   /** RGB bytes, stretched to the model's input size. */
   pixels: Uint8Array;
   /** Of the original. */

@@ -6,7 +6,7 @@ import type { Order, Reply, Screened } from "./messages";
 import { type Cause, causeOf, Problem } from "./problem";
 import type { Release } from "./release";
 
-export type EngineState =
+type EngineState =
   | { stage: "downloading"; progress: number }
   | { stage: "starting" | "ready" }
   | { stage: "stopped"; cause: Cause };

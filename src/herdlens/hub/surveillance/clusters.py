@@ -51,9 +51,8 @@ def refresh() -> None:
         for cluster, members in sorted(found, key=lambda pair: -pair[0].farms):
             _store(cluster, members, earlier)
         Cluster.objects.filter(id__in=earlier).delete()
-        if (
-            now.cases_revision == hub.cases_revision
-        ):  # Or a case that changed since would be cut off.
+        # A case that has changed since `found` was worked out must not be cut off.
+        if now.cases_revision == hub.cases_revision:
             marked = Case.objects.filter(cluster__isnull=False).values_list("id", flat=True)
             _mark(list(set(marked) - {case.id for _, members in found for case in members}), None)
         Hub.objects.update(clusters_revision=hub.cases_revision)
