@@ -21,7 +21,7 @@ NEW = "healthy-foot"
 
 
 def main(photos: Path, scratch: Path) -> None:
-    """Time `herdlens train`, and screen the `val` photos with its model and the built-in one."""
+    """Time `herdlens train`, and screen the `test` photos with its model and the built-in one."""
     for kind, count in (COUNTS | {NEW: 40}).items():
         folder = scratch / "photos" / ("new" if kind == NEW else kind)
         folder.mkdir(parents=True)
@@ -44,7 +44,7 @@ def main(photos: Path, scratch: Path) -> None:
                 "new" if result.reason == "new" else result.finding.value
                 for result in screener.screen_many(folder)
             )
-            for folder in sorted((photos / "val").iterdir())
+            for folder in sorted((photos / "test").iterdir())
         }
     record("adaptation", figures)
 

@@ -28,8 +28,8 @@ from herdlens.training.model_file import network_graph
 from herdlens.training.network import Network
 from herdlens.training.recipes import RECIPES
 
-LARGE_PHOTOS = 200
-PAPER_PHOTOS = 50  # The papers' networks take the same time on any photo.
+LARGE_PHOTOS = 100
+PAPER_PHOTOS = 30  # The papers' networks take the same time on any photo.
 
 
 def enlarge(sources: list[Path], folder: Path) -> list[Path]:
@@ -118,7 +118,7 @@ def main(photos: Path, scratch: Path) -> None:
             "decoding_alone": per_second(decode_alone, large),
         },
     }
-    for count in (1_000, 10_000):
+    for count in (300, 3_000):
         folder = scratch / str(count)
         folder.mkdir()
         for number, source in zip(range(count), itertools.cycle(sources)):

@@ -1,6 +1,8 @@
-"""Pictures of kinds that no cattle collection holds, cut from Debian's packages.
+"""Findings on kinds of picture that no cattle collection holds, cut from Debian's packages.
 
 Usage, on Debian 12: python benchmarks/unfamiliar_pictures.py FOLDER
+
+The pictures are kept in FOLDER, and made only if it is not there.
 """
 
 import io
@@ -9,13 +11,16 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
+from measuring import record
 from PIL import Image
 
+import herdlens
 from herdlens.training.decoding import spread
 
 PACKAGES = (
@@ -59,7 +64,7 @@ def middles(folder: Path) -> Iterator[Image.Image]:
         yield wallpaper.crop((0.3 * width, 0.25 * height, 0.7 * width, 0.75 * height))
 
 
-def main(output: Path, scratch: Path) -> None:
+def make(output: Path, scratch: Path) -> None:
     """Write a folder for each kind."""
     subprocess.run(["apt-get", "download", *PACKAGES], cwd=scratch, check=True)
     for package in scratch.glob("*.deb"):
@@ -81,6 +86,15 @@ def main(output: Path, scratch: Path) -> None:
             picture.convert("RGB").resize((400, 400)).save(output / kind / f"{number}.png")
 
 
+def main(folder: Path) -> None:
+    """Count the built-in model's findings for each kind."""
+    if not folder.exists():
+        with tempfile.TemporaryDirectory() as name:
+            make(folder, Path(name))
+    screener, kinds = herdlens.Screener(), sorted(folder.iterdir())
+    findings = {kind.name: Counter(r.finding for r in screener.screen_many(kind)) for kind in kinds}
+    record("unfamiliar_pictures", {"findings": findings})
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        main(Path(sys.argv[1]), Path(name))
+    main(Path(sys.argv[1]))

@@ -44,9 +44,8 @@ def fitted(recipe, photos, folder, on_progress=lambda *_: None, val=None):
     torch.manual_seed(0)
     network = Network(recipe, len(CLASSES))
     context = Context(team=CPU, on_progress=on_progress)
-    return fit_averaged(
-        network, CLASSES, photos, val or photos, folder, context
-    ), network.state_dict()
+    passes = [(photos, val or photos)] * recipe.passes
+    return fit_averaged(network, CLASSES, passes, folder, context), network.state_dict()
 
 
 @pytest.mark.parametrize("recipe", [DEBUG, CNN], ids=["vit", "cnn"])

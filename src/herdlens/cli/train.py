@@ -9,7 +9,6 @@ import typer
 
 from herdlens.cli.collection import Labels, Source, open_collection
 from herdlens.cli.terminal import needs_extra, out, progress, say, show_table
-from herdlens.training.configuration import EnsembleRecipe
 from herdlens.training.recipes import RECIPES
 
 if TYPE_CHECKING:
@@ -50,9 +49,7 @@ def train(
     ] = None,
     reuse: Annotated[
         list[Path] | None,
-        typer.Option(
-            metavar="RUN", help="A finished member for an ensemble or cascade. Repeatable."
-        ),
+        typer.Option(metavar="RUN", help="A finished member for the ensemble. Repeatable."),
     ] = None,
     synthetic: Annotated[
         Path | None, typer.Option(metavar="GAN", help="Add this GAN's accepted pictures to train.")
@@ -92,7 +89,7 @@ def train(
     if summary:
         _show_summary(summary)
         return
-    if isinstance(resolved, EnsembleRecipe) and resolved.kind == "mean":
+    if (output / ENSEMBLE).exists():
         _show_ablation(output / ENSEMBLE)
     say(f"Model: {output / MODEL}")
 

@@ -10,9 +10,8 @@ from herdlens.dataset.documents import caption
 from herdlens.evaluation import plots, tables
 from herdlens.evaluation.evaluation import Evaluation, Evidence, ModelResult
 from herdlens.evaluation.outcomes import Outcomes
-from herdlens.evaluation.scores import CLEARING
 from herdlens.screening.advice import percent
-from herdlens.screening.findings import DISEASES
+from herdlens.screening.findings import CLEARING, DISEASES
 from herdlens.screening.pages import inline, write_page
 from herdlens.screening.parallel import map_in_order
 from herdlens.screening.result import Screening

@@ -8,9 +8,7 @@ from herdlens.evaluation import metrics
 from herdlens.evaluation.intervals import Estimate, Rate, bootstrap, rate
 from herdlens.evaluation.metrics import Floats, Mask
 from herdlens.evaluation.outcomes import Outcomes, Task
-from herdlens.screening.findings import DISEASES, FINDINGS, FLAGGED, SCORED, Finding
-
-CLEARING = (Finding.NO_SIGNS, Finding.NOT_CATTLE)
+from herdlens.screening.findings import CLEARING, DISEASES, FINDINGS, FLAGGED, SCORED, Finding
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from herdlens.screening import heatmap
 from herdlens.screening.decode import decode
-from herdlens.screening.findings import FINDINGS, FLAWS, NOT_CLEARED, SCORED, Finding
+from herdlens.screening.findings import CLEARING, FINDINGS, FLAWS, NOT_CLEARED, SCORED, Finding
 from herdlens.screening.metadata import Metadata
 from herdlens.screening.model import Model
 
@@ -64,7 +64,7 @@ def _accuracy(metadata: Metadata) -> dict[str, dict[str, int]]:
 
     shares = {
         **{disease.value: share([disease], [disease]) for disease in metadata.diseases},
-        "missed": share(metadata.diseases, [Finding.NO_SIGNS, Finding.NOT_CATTLE]),
+        "missed": share(metadata.diseases, CLEARING),
         "false_alarms": share([Finding.NO_SIGNS], metadata.diseases),
         "no_answer": share(counts, NOT_CLEARED),
     }

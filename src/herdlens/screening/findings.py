@@ -30,6 +30,7 @@ FINDINGS = tuple(Finding)
 FLAWS = tuple(Flaw)
 DISEASES = (Finding.LSD, Finding.FMD)
 FLAGGED = (*DISEASES, Finding.OTHER_CONDITION)
+CLEARING = (Finding.NO_SIGNS, Finding.NOT_CATTLE)
 #: The findings that have a probability, and that a class of photos can stand for.
-SCORED = (*FLAGGED, Finding.NO_SIGNS, Finding.NOT_CATTLE)
+SCORED = (*FLAGGED, *CLEARING)
 NOT_CLEARED = (Finding.UNSURE, Finding.RETAKE, Finding.ERROR)

@@ -52,7 +52,11 @@ class Batches(_Photos):
         super().__init__(photos, classes, recipe, team)
         if recipe.batch_size < team.size:
             raise TrainingError(f"batch_size must be at least {team.size}, one for each process")
-        self.number, self._close_ups = number, close_ups or {}
+        self.number, own = number, set(photos)
+        self._close_ups = {
+            label: [window for window in windows if window.photo in own]
+            for label, windows in (close_ups or {}).items()
+        }
         self.steps_per_epoch = math.ceil(len(photos) / recipe.batch_size)
         sizes = np.bincount(self._targets, minlength=len(classes))
         shares = np.where(sizes, sizes**recipe.sampling_power, 0)

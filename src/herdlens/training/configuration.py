@@ -110,6 +110,9 @@ class Recipe:
     backbone: str
     pretrained: bool = True
     input_size: int = 224
+    #: The network learns at this size, midway and at `input_size` in turn, which is quicker.
+    #: With 0, it learns at `input_size` alone.
+    smallest_size: int = 0
     #: Pixels are scaled as in pretraining, to -1..1, or to 0..1.
     scaling: Literal["pretrained", "signed", "unit"] = "pretrained"
     #: How many of the backbone's last blocks learn. The rest stay frozen.
@@ -123,6 +126,9 @@ class Recipe:
     #: How many times to train from the same start, on other batches. The weights are averaged,
     #: which evens out each pass's luck at no cost when screening.
     passes: int = 2
+    #: Pool `train` and `val`, and let each pass hold out a fold of its own. Every photo then
+    #: teaches the model, and also sets the thresholds through the pass that never saw it.
+    cross_fit: bool = False
     #: Over all processes together.
     batch_size: int = 32
     optimiser: Literal["adamw", "sgd"] = "adamw"
@@ -167,21 +173,34 @@ class Recipe:
         _check(self, 0, 10, "head_lr", "backbone_lr", "weight_decay")
         _check(self, 0, 0.99, "momentum", "stochastic_depth", "warmup", "label_smoothing")
         _check(self, 0, 1, "lr_decay", "plateau_factor", "sampling_power", "class_weighting")
+        if self.smallest_size:
+            _check(self, 32, self.input_size - 1, "smallest_size")
+        if self.cross_fit and self.passes < 2:
+            raise TrainingError("cross_fit needs 2 or more passes, one for each fold")
+        if (self.cross_fit or self.smallest_size) and self.backbone == BUILT_IN:
+            raise TrainingError("cross_fit and smallest_size are not for adapting")
         if self.trained_blocks != "all":
             _check(self, 0, math.inf, "trained_blocks")
         if not self.name.isprintable() or not 0 < len(self.name) <= 60:
             raise TrainingError(f"name must be one line of 1 to 60 characters, not {self.name!r}")
 
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The sizes at which the network learns."""
+        midway = (self.smallest_size + self.input_size) // 2
+        return (self.smallest_size, midway, self.input_size)[0 if self.smallest_size else -1 :]
+
 
 @dataclass(frozen=True, kw_only=True)
 class EnsembleRecipe:
-    """Several networks in one model file."""
+    """Networks whose probabilities are averaged, with weights chosen on validation photos."""
 
     name: str
     members: tuple[Recipe, ...]
-    #: A mean weighs the members' probabilities as validation photos suggest. A cascade has an
-    #: expert and a scout, and asks the expert only about photos that the scout cannot clear.
-    kind: Literal["mean", "cascade"] = "mean"
+
+    def __post_init__(self) -> None:
+        if any(member.cross_fit for member in self.members):
+            raise TrainingError("an ensemble is weighed on val, so its members cannot cross_fit")
 
     @property
     def first(self) -> Recipe:

@@ -60,10 +60,10 @@ def search_weights(probabilities: Floats, truth: Ints) -> list[float]:
     return min(([part / 20 for part in parts] for parts in grid if sum(parts) == 20), key=badness)
 
 
-def join_mean(
+def join(
     runs: Mapping[str, Run], split: Split, recipe: EnsembleRecipe, context: Context
-) -> tuple[Finished, dict[str, Any]]:
-    """Weigh and calibrate the members. The record has their weights and an ablation."""
+) -> tuple[Finished, str, dict[str, Any]]:
+    """Weigh and calibrate the members. Also the weights in words, and a record with an ablation."""
     classes, size = split.classes(), recipe.first.input_size
     val = split.part("val")
     held_out = [photo for photo in split.held_out() if photo.label in classes] or val
@@ -92,4 +92,12 @@ def join_mean(
         "ablation": [dataclasses.asdict(row) for row in ablation],
     }
     graph = network_graph(Ensemble([run.network() for run in runs.values()], weights), size)
-    return Finished(graph, mean, classes, thresholds, about), record
+    finished = Finished(
+        graph=graph,
+        classes=classes,
+        taught=split.part("train"),
+        judged=val,
+        logits=mean,
+        thresholds=thresholds,
+    )
+    return finished, about, record

@@ -8,7 +8,7 @@ from herdlens.dataset.collection import Photo
 from herdlens.dataset.documents import check_outputs, write_json
 from herdlens.errors import TrainingError
 from herdlens.training import settings
-from herdlens.training.configuration import EnsembleRecipe, Recipe
+from herdlens.training.configuration import EnsembleRecipe, Farm, Recipe
 from herdlens.training.gan.candidates import with_accepted
 from herdlens.training.joining import reusing, train_ensemble
 from herdlens.training.network import check_backbone
@@ -38,8 +38,12 @@ class Job:
             raise TrainingError("choose --seeds or --folds, not both")
         if self.synthetic and self.folds:
             raise TrainingError("a GAN has learned from every fold: use --synthetic with --seeds")
+        if self.synthetic and isinstance(self.recipe, Recipe) and self.recipe.cross_fit:
+            raise TrainingError(
+                "a GAN has learned from every fold: --synthetic rules out cross_fit"
+            )
         if self.reuse and (self.seeds or self.folds or isinstance(self.recipe, Recipe)):
-            raise TrainingError("--reuse is for a single run of --recipe ensemble or cascade")
+            raise TrainingError("--reuse is for a single run of --recipe ensemble")
 
 
 def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None:
@@ -47,6 +51,8 @@ def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None
     team, recipe = context.team, job.recipe
     first = recipe if isinstance(recipe, Recipe) else recipe.first
     check_backbone(first.backbone)
+    if isinstance(first.augmentation, Farm) and first.augmentation.finder:
+        check_backbone(first.augmentation.finder)
     reused = team.lead(lambda: [(folder, Run(folder).recipe) for folder in job.reuse])
     if isinstance(recipe, EnsembleRecipe):
         recipe = reusing(recipe, reused)

@@ -8,9 +8,8 @@ from pathlib import Path
 from torch import nn
 
 from herdlens.errors import TrainingError
-from herdlens.training.cascade import Cascade, Gate, join_cascade
 from herdlens.training.configuration import EnsembleRecipe, Recipe
-from herdlens.training.ensemble import Ensemble, join_mean
+from herdlens.training.ensemble import Ensemble, join
 from herdlens.training.network import Network
 from herdlens.training.preparation import Split
 from herdlens.training.run import train_network, write_finished
@@ -67,21 +66,20 @@ def train_ensemble(
             folders[member.name] = folder / member.name
             train_network(split, member, folders[member.name], context)
 
-    def join() -> None:
+    def finish() -> None:
         if (folder / MODEL).exists():
             context.say(f"The run in {folder} is already finished.")
         else:
             runs = {member.name: Run(folders[member.name]) for member in recipe.members}
-            combine = join_cascade if recipe.kind == "cascade" else join_mean
-            finished, record = combine(runs, split, recipe, context)
+            finished, about, record = join(runs, split, recipe, context)
             for entry, run in zip(record["members"], runs.values(), strict=True):
                 place = os.path.relpath(run.folder.resolve(), folder.resolve())
                 entry |= {"folder": Path(place).as_posix(), "model": run.model.id}
             write_record(folder / ENSEMBLE, record)
             named = dataclasses.replace(recipe.first, name=recipe.name)
-            write_finished(finished, split, named, folder, context)
+            write_finished(finished, about, split, named, folder, context)
 
-    context.team.lead(join)
+    context.team.lead(finish)
 
 
 def networks_of(run: Run) -> tuple[nn.Module, list[Network]]:
@@ -96,10 +94,6 @@ def networks_of(run: Run) -> tuple[nn.Module, list[Network]]:
             if member.model.id != entry["model"]:
                 raise TrainingError(f"{member.folder} has been trained again since {run.folder}")
             members.append(member.network())
-        if run.recipe.kind == "cascade":
-            expert, scout = members
-            gate = Gate(**{name: float(value) for name, value in record["gate"].items()})
-            return Cascade(expert, scout, run.model.metadata.classes, gate), members
         return Ensemble(members, [float(entry["weight"]) for entry in record["members"]]), members
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise TrainingError(f"{run.folder / ENSEMBLE} is damaged ({error!r})") from error

@@ -3,11 +3,11 @@
 import logging
 import warnings
 from collections.abc import Sequence
-from copy import deepcopy
 from pathlib import Path
 
 import onnx
 import torch
+from onnx import compose
 from torch import Tensor, nn
 
 from herdlens._version import __version__
@@ -15,7 +15,6 @@ from herdlens.errors import TrainingError
 from herdlens.screening.files import replacing
 from herdlens.screening.metadata import KEY, Metadata
 from herdlens.screening.model import INPUTS, OUTPUTS
-from herdlens.training.graphs import nested_graphs
 from herdlens.training.quantisation import Precision, quantise_weights
 from herdlens.training.rules import Rules
 
@@ -105,26 +104,21 @@ def _export(
         raise TrainingError(f"this network cannot be exported to ONNX: {cause}") from error
     assert program is not None
     model: onnx.ModelProto = program.model_proto
+    graph = model.graph
     # The exporter notes stack traces, which hold the paths of the machine that trained the model.
-    for graph in nested_graphs(model.graph):
-        for items in (graph.node, graph.input, graph.output, graph.initializer, graph.value_info):
-            for item in (graph, *items):
-                item.ClearField("metadata_props")
-                item.ClearField("doc_string")
+    for items in (graph.node, graph.input, graph.output, graph.initializer):
+        for item in items:
+            item.ClearField("metadata_props")
+            item.ClearField("doc_string")
     return model
 
 
 def _prefixed(model: onnx.ModelProto, prefix: str, keep: set[str]) -> onnx.ModelProto:
     """A copy whose inner names cannot clash with another graph's."""
-
-    def renamed(name: str) -> str:
-        return prefix + name if name and name not in keep else name
-
-    model = deepcopy(model)
-    for graph in nested_graphs(model.graph):
-        for node in graph.node:
-            node.input[:], node.output[:] = map(renamed, node.input), map(renamed, node.output)
-        for items in (graph.node, graph.output, graph.initializer, graph.value_info):
-            for item in items:
-                item.name = renamed(item.name)
+    model = compose.add_prefix(model, prefix, rename_inputs=False, rename_outputs=False)
+    for node in model.graph.node:
+        for names in (node.input, node.output):
+            names[:] = [
+                n.removeprefix(prefix) if n.removeprefix(prefix) in keep else n for n in names
+            ]
     return model

@@ -2,6 +2,8 @@
 
 import math
 from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import timm
@@ -22,23 +24,27 @@ class Network(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, recipe: Recipe, classes: int) -> None:
+    def __init__(self, recipe: Recipe, classes: int, *, any_size: bool = False) -> None:
         super().__init__()
         self.recipe = recipe
-        self.backbone = _backbone(recipe)
+        self.backbone = _backbone(recipe, any_size)
         settings = resolve_model_data_config(self.backbone)
         scaling = _SCALINGS.get(recipe.scaling, (settings["mean"], settings["std"]))
         for name, values in zip(("mean", "std"), scaling, strict=True):
             self.register_buffer(name, 255 * torch.tensor(values), persistent=False)
-        blank = torch.zeros(1, recipe.input_size, recipe.input_size, 3)
         try:
             with torch.no_grad():
-                patches, embedding = self.eval().describe(self.features(blank))
+                for size in recipe.sizes if any_size else [recipe.input_size]:
+                    blank = torch.zeros(1, size, size, 3)
+                    patches, embedding = self.eval().describe(self.features(blank))
         except AttributeError as error:
             raise TrainingError(f"{recipe.backbone} gives no single map of features") from error
         except (AssertionError, RuntimeError) as error:
+            setting = (
+                "an input_size of" if size == recipe.input_size else "a smallest_size that needs"
+            )
             raise TrainingError(
-                f"{recipe.backbone} cannot take an input_size of {recipe.input_size}: {error}"
+                f"{recipe.backbone} cannot take {setting} {size}: {error}"
             ) from error
         self.photo_head = nn.Linear(embedding.shape[1], classes)
         self.patch_head = nn.Linear(patches.shape[3], classes) if recipe.top_patches else None
@@ -85,6 +91,16 @@ class Network(nn.Module):
         return *self.score(patches, embedding), embedding
 
 
+def trainable_copy(network: Network) -> Network:
+    """A copy that takes each size at which its recipe learns."""
+    if not network.recipe.smallest_size:
+        return deepcopy(network)
+    recipe = replace(network.recipe, pretrained=False)
+    copy = Network(recipe, network.photo_head.out_features, any_size=True)
+    copy.load_state_dict(network.state_dict())
+    return copy
+
+
 def score_with_patches(
     photo_head: nn.Linear, patch_head: nn.Linear, patches: Tensor, embedding: Tensor, top: int
 ) -> tuple[Tensor, Tensor]:
@@ -92,6 +108,15 @@ def score_with_patches(
     evidence = patch_head(patches).permute(0, 3, 1, 2)
     cells = evidence.flatten(2)
     return photo_head(embedding) + cells.topk(min(top, cells.shape[2])).values.mean(2), evidence
+
+
+def shrunk(photos: Tensor, size: int) -> Tensor:
+    """(B, H, W, 3) photos at a size no greater than their own."""
+    if size == photos.shape[1]:
+        return photos
+    images = photos.float().permute(0, 3, 1, 2)
+    smaller = nn.functional.interpolate(images, (size, size), mode="bilinear", antialias=True)
+    return smaller.permute(0, 2, 3, 1)
 
 
 def use_plain_attention(network: nn.Module, device: torch.device) -> None:
@@ -107,7 +132,7 @@ def check_backbone(name: str) -> None:
         raise TrainingError(f"timm has no model {name!r}: see timm.list_models(pretrained=True)")
 
 
-def _backbone(recipe: Recipe) -> Any:
+def _backbone(recipe: Recipe, any_size: bool) -> Any:
     name = recipe.backbone
     options: dict[str, Any] = {"num_classes": 0}
     if recipe.stochastic_depth:
@@ -115,7 +140,7 @@ def _backbone(recipe: Recipe) -> Any:
     try:
         # Transformers need the size, and export best once it is fixed. Most others take neither.
         sized: dict[str, Any] = {"img_size": recipe.input_size}
-        for extra in (sized | {"dynamic_img_size": False}, sized):
+        for extra in (sized | {"dynamic_img_size": any_size}, sized):
             with suppress(TypeError):
                 return timm.create_model(name, recipe.pretrained, **options, **extra)
         return timm.create_model(name, recipe.pretrained, **options)

@@ -54,9 +54,9 @@ class Split:
         """A hash of one part's photos and labels."""
         return digest_of(self.part(part), lambda path: self.fingerprints[path].sha256)
 
-    def hashes(self, part: str, also: str = "") -> str:
-        """One part's perceptual hashes as a model file stores them, with those `also` packed."""
-        return pack((self.fingerprints[p.path].perceptual_hash for p in self.part(part)), also)
+    def hashes(self, photos: Sequence[Photo], also: str = "") -> str:
+        """Some photos' perceptual hashes as a model file stores them, with those `also` packed."""
+        return pack((self.fingerprints[p.path].perceptual_hash for p in photos), also)
 
     def among(self, photos: Sequence[Photo], hashes: str) -> NDArray[np.bool_]:
         """Which of these photos are among a model's packed hashes."""
@@ -65,6 +65,16 @@ class Split:
 
     def folds(self, count: int, seed: int) -> list[Self]:
         """Splits that each hold out a fold of `train` and `val` as `test`, and omit the rest."""
+        splits = []
+        for fold in self.crossed(count, seed, held_out="test"):
+            groups = [self.groups[photo.path] for photo in fold.photos]
+            share = len(self.part("val")) / len(fold.photos)
+            photos = resplit(fold.photos, groups, (1 - share, share, 0), seed)
+            splits.append(dataclasses.replace(self, photos=photos))
+        return splits
+
+    def crossed(self, count: int, seed: int, held_out: str = "val") -> list[Self]:
+        """Splits that each hold out a fold of `train` and `val`, and train on their rest."""
         used = [photo for photo in self.photos if photo.split != "test"]
         pinned = pinned_groups(used, [self.groups[photo.path] for photo in used])
         fixed = [photo for photo in used if self.groups[photo.path] in pinned]
@@ -73,15 +83,13 @@ class Split:
         if len(set(groups)) < 2 * count:
             raise CollectionError(f"there are too few unrelated photos for {count} folds")
         folds = assign([photo.label for photo in pool], groups, [1] * count, seed)
-        share = len(self.part("val")) / len(pool)
         splits = []
         for number in range(count):
             marked = [
-                dataclasses.replace(photo, split="test" if fold == number else "train")
+                dataclasses.replace(photo, split=held_out if fold == number else "train")
                 for photo, fold in zip(pool, folds, strict=True)
             ]
-            photos = resplit(marked, groups, (1 - share, share, 0), seed)
-            splits.append(dataclasses.replace(self, photos=[*photos, *fixed]))
+            splits.append(dataclasses.replace(self, photos=[*marked, *fixed]))
         return splits
 
 

@@ -11,8 +11,6 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from herdlens.training.graphs import all_nodes
-
 Precision: TypeAlias = Literal["fp32", "fp16", "int8"]
 
 _MIN_VALUES = 20_000  # Smaller tensors, the heads among them, save little and matter more.
@@ -25,7 +23,7 @@ def quantise_weights(model: onnx.ModelProto, precision: Precision) -> None:
     graph = model.graph
     channel_axes = {
         node.input[1]: _channel_axis(node)
-        for node in all_nodes(graph)
+        for node in graph.node
         if node.op_type in ("MatMul", "Gemm", "Conv")
     }
     kept, nodes = [], []

@@ -7,31 +7,26 @@ from herdlens.training.configuration import BUILT_IN, Affine, EnsembleRecipe, Fa
 
 DINOV2 = Recipe(name="dinov2", backbone="vit_small_patch14_dinov2.lvd142m")
 
-_FIELD = Farm(
-    finder=DINOV2.backbone,
-    close_up_chance=0.4,
-    min_close_up=0.04,
-    low_resolution_chance=0.1,
-    ruin_chance=0.12,
-    far_chance=0.06,
-    splash_chance=0.07,
-    clutter_chance=0.15,
-)
-EXPERT = replace(
-    DINOV2, name="expert", epochs=7, augmentation=_FIELD, targets=Targets(false_alarms=0.01)
-)
-SCOUT = replace(
-    EXPERT,
-    name="scout",
-    backbone="mobilenetv3_large_100.ra_in1k",
-    trained_blocks=11,
-    top_patches=3,
-    epochs=24,
+# The built-in model.
+FIELD = replace(
+    DINOV2,
+    name="field",
+    smallest_size=112,
+    epochs=5,
+    passes=4,
+    cross_fit=True,
     label_smoothing=0.02,  # More would blur the line between sure and very sure.
-    passes=1,
-    backbone_lr=1e-3,
-    lr_decay=0.9,
-    mixed_precision=False,  # On a CPU, its depthwise layers learn faster in fp32.
+    augmentation=Farm(
+        finder=DINOV2.backbone,
+        close_up_chance=0.4,
+        min_close_up=0.04,
+        low_resolution_chance=0.1,
+        ruin_chance=0.12,
+        far_chance=0.06,
+        splash_chance=0.07,
+        clutter_chance=0.15,
+    ),
+    targets=Targets(diseased_cleared=0.01),
 )
 
 # A new head over the built-in model, which stays frozen.
@@ -112,10 +107,8 @@ _MEMBERS = (
 )
 _ALL: tuple[Recipe | EnsembleRecipe, ...] = (
     ADAPT,
+    FIELD,
     DINOV2,
-    EnsembleRecipe(name="cascade", members=(EXPERT, SCOUT), kind="cascade"),
-    EXPERT,
-    SCOUT,
     _paper_a("vit", _VIT),
     # The paper's rate, with no warm-up, wrecks the pretrained weights.
     _paper_a("vit-gentle", _VIT, lr=3e-5, epochs=15),

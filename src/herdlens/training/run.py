@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from herdlens.dataset import synthetic
+from herdlens.dataset.collection import Photo
 from herdlens.screening.findings import DISEASES, Finding
 from herdlens.screening.metadata import Card, Label, Metadata, Thresholds
 from herdlens.screening.model import Model
@@ -18,18 +19,37 @@ from herdlens.training import layers
 from herdlens.training.adaptation import KEPT, Adapted, network_for
 from herdlens.training.calibration import calibrate
 from herdlens.training.configuration import BUILT_IN, Recipe
+from herdlens.training.cross_fitting import held_out_logits
 from herdlens.training.curves import write_curves
+from herdlens.training.decoding import spread
 from herdlens.training.finishing import findings_given, logits_of
 from herdlens.training.model_file import network_graph, write_model
+from herdlens.training.network import Network
 from herdlens.training.preparation import Split
 from herdlens.training.run_folder import MODEL, claim
 from herdlens.training.trainer import Context, fit_averaged
 
 _ENOUGH_TO_CALIBRATE = 30
+_WATCHED = 100  # Of a fold's photos, for the learning curves. All are scored once, at the end.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finished:
+    """A trained and calibrated network."""
+
+    graph: onnx.ModelProto
+    classes: Sequence[Label]
+    #: The photos that it learned from, and those that set its thresholds, with their logits.
+    taught: Sequence[Photo]
+    judged: Sequence[Photo]
+    logits: NDArray[np.float32]
+    thresholds: Thresholds
+    #: The model that it was adapted from, whose photos it has in effect seen too.
+    parent: Metadata | None = None
 
 
 def train_network(split: Split, recipe: Recipe, folder: Path, context: Context) -> None:
-    """Train on `train` and calibrate on `val`, unless the folder has this run finished."""
+    """Train and calibrate, unless the folder has this run finished."""
     team, taught = context.team, split.classes()
     if team.lead((folder / MODEL).exists):
         team.lead(lambda: claim(folder, recipe, split))
@@ -39,9 +59,13 @@ def train_network(split: Split, recipe: Recipe, folder: Path, context: Context) 
     classes = tuple(sorted({*taught, *kept}, key=lambda label: label.name))
     torch.manual_seed(recipe.seed % 2**63)
     network = network_for(recipe, classes, taught)
+    train, folds = split.part("train"), []
+    passes = [(train, split.part("val"))] * recipe.passes
+    if recipe.cross_fit:
+        train, folds = train + split.part("val"), split.crossed(recipe.passes, recipe.seed)
+        passes = [(fold.part("train"), spread(fold.part("val"), _WATCHED)) for fold in folds]
     team.lead(lambda: claim(folder, recipe, split))
 
-    train, val = split.part("train"), split.part("val")
     place = team.device.type + (f" in {team.size} processes" if team.size > 1 else "")
     context.say(
         f"Training {recipe.name} on {len(train):,} photos of {len(taught)} classes, on {place}."
@@ -55,69 +79,90 @@ def train_network(split: Split, recipe: Recipe, folder: Path, context: Context) 
         )
     if isinstance(network, Adapted):
         network.eval().remember(train, classes)
-    passes = fit_averaged(network, classes, train, val, folder, context)
+    curves = fit_averaged(network, classes, passes, folder, context)
 
     def finish() -> None:
-        write_curves(passes, folder)
-        context.say(f"Quantising, and calibrating on {len(val):,} photos.")
-        graph = network_graph(network, recipe.input_size)
-        logits = logits_of(graph, val, recipe.input_size, context.on_progress)
-        epochs = " + ".join(str(len(epochs)) for epochs in passes)
-        about = f"{recipe.backbone}, epochs: {epochs}"
-        if recipe.backbone == BUILT_IN:
-            before = Model().metadata
-            thresholds = _adapted_thresholds(logits, split, classes, recipe, before, context)
+        write_curves(curves, folder)
+        if folds:
+            held_out = [fold.part("val") for fold in folds]
+            finished = _on_folds(network, classes, train, held_out, folder, context)
         else:
-            before = None
-            thresholds = calibrate(logits, [p.label for p in val], classes, recipe.targets)
-        finished = Finished(graph, logits, classes, thresholds, about, before)
-        write_finished(finished, split, recipe, folder, context)
+            finished = _on_val(network, classes, split, context)
+        about = f"{recipe.backbone}, epochs: {' + '.join(str(len(each)) for each in curves)}"
+        write_finished(finished, about, split, recipe, folder, context)
 
     team.lead(finish)
 
 
-@dataclass(frozen=True)
-class Finished:
-    """A trained and calibrated network."""
-
-    graph: onnx.ModelProto
-    val_logits: NDArray[np.float32]
-    classes: Sequence[Label]
-    thresholds: Thresholds
-    description: str
-    #: The model that it was adapted from, whose photos it has in effect seen too.
-    parent: Metadata | None = None
-
-
 def write_finished(
-    network: Finished, split: Split, recipe: Recipe, folder: Path, context: Context
+    network: Finished, about: str, split: Split, recipe: Recipe, folder: Path, context: Context
 ) -> None:
     """Write the model file, which marks a run as finished."""
-    val, train = split.part("val"), split.part("train")
-    classes, thresholds, description = network.classes, network.thresholds, network.description
-    validation = findings_given(network.val_logits, val, classes, recipe.input_size, thresholds)
-    if made := sum(synthetic.is_marked(photo.metadata) for photo in train):
-        description += f"; {made:,} of its training photos are synthetic"
+    classes, thresholds, size = network.classes, network.thresholds, recipe.input_size
+    validation = findings_given(network.logits, network.judged, classes, size, thresholds)
+    if made := sum(synthetic.is_marked(photo.metadata) for photo in network.taught):
+        about += f"; {made:,} of its training photos are synthetic"
+    inherited = network.parent.training_hashes if network.parent else ""
     metadata = Metadata(
         name=recipe.name,
-        input_size=recipe.input_size,
+        input_size=size,
         classes=tuple(classes),
         thresholds=thresholds,
         card=Card(
-            description=f"{description}.",
-            training_photos=dict(Counter(photo.label.name for photo in train)),
+            description=f"{about}.",
+            training_photos=dict(Counter(photo.label.name for photo in network.taught)),
             validation=validation,
         ),
-        training_hashes=split.hashes(
-            "train", network.parent.training_hashes if network.parent else ""
-        ),
-        calibration_hashes=split.hashes("val"),
+        training_hashes=split.hashes(network.taught, inherited),
+        calibration_hashes=split.hashes(network.judged),
     )
     write_model(network.graph, metadata, folder / MODEL)
     for truth, counts in validation.items():
         context.say(
             f"  {truth} photos came out: " + ", ".join(f"{n} {f}" for f, n in counts.items())
         )
+
+
+def _on_val(network: Network, classes: Sequence[Label], split: Split, context: Context) -> Finished:
+    recipe, val = network.recipe, split.part("val")
+    context.say(f"Quantising, and calibrating on {len(val):,} photos.")
+    graph = network_graph(network, recipe.input_size)
+    logits = logits_of(graph, val, recipe.input_size, context.on_progress)
+    parent = Model().metadata if recipe.backbone == BUILT_IN else None
+    if parent:
+        thresholds = _adapted_thresholds(logits, split, classes, recipe, parent, context)
+    else:
+        thresholds = calibrate(logits, [photo.label for photo in val], classes, recipe.targets)
+    return Finished(
+        graph=graph,
+        classes=classes,
+        taught=split.part("train"),
+        judged=val,
+        logits=logits,
+        thresholds=thresholds,
+        parent=parent,
+    )
+
+
+def _on_folds(
+    network: Network,
+    classes: Sequence[Label],
+    taught: Sequence[Photo],
+    folds: Sequence[Sequence[Photo]],
+    folder: Path,
+    context: Context,
+) -> Finished:
+    recipe, judged = network.recipe, [photo for fold in folds for photo in fold]
+    context.say(f"Calibrating on {len(judged):,} photos, each by the pass that never saw it.")
+    logits = held_out_logits(network, classes, folds, folder, context)
+    return Finished(
+        graph=network_graph(network, recipe.input_size),
+        classes=classes,
+        taught=taught,
+        judged=judged,
+        logits=logits,
+        thresholds=calibrate(logits, [photo.label for photo in judged], classes, recipe.targets),
+    )
 
 
 def _adapted_thresholds(

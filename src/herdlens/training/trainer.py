@@ -22,7 +22,7 @@ from herdlens.training.batches import Batches, Validation
 from herdlens.training.close_ups import CloseUp, find_close_ups
 from herdlens.training.configuration import Farm, Recipe
 from herdlens.training.layers import optimiser_for, start_training
-from herdlens.training.network import Network, use_plain_attention
+from herdlens.training.network import Network, shrunk, trainable_copy, use_plain_attention
 from herdlens.training.schedule import epochs_since_best, is_finished, rate_share
 from herdlens.training.team import Team, mixed_precision
 
@@ -54,20 +54,22 @@ class Epoch:
 def fit_averaged(
     network: Network,
     classes: Sequence[Label],
-    train: Sequence[Photo],
-    val: Sequence[Photo],
+    passes: Sequence[tuple[Sequence[Photo], Sequence[Photo]]],
     folder: Path,
     context: Context,
 ) -> list[list[Epoch]]:
-    """Train a copy of the network for each pass, and give it their mean weights."""
-    recipe, team = network.recipe, context.team
-    validation = Validation(val, classes, recipe, team)
-    close_ups = team.lead(lambda: _close_ups(recipe, train, context))
+    """Train a copy on each pass's train and val photos, and give the network their mean weights."""
+    recipe, team, start = network.recipe, context.team, trainable_copy(network)
+    taught = list(dict.fromkeys(photo for train, _ in passes for photo in train))
+    last = checkpoints.pass_checkpoint(folder, len(passes) - 1)
+    close_ups = team.lead(lambda: _close_ups(recipe, taught, last, context))
     curves, trained = [], []
-    for number in range(recipe.passes):
-        copy, batches = deepcopy(network), Batches(train, classes, recipe, team, number, close_ups)
+    for number, (train, val) in enumerate(passes):
+        copy, batches = deepcopy(start), Batches(train, classes, recipe, team, number, close_ups)
         checkpoint = checkpoints.pass_checkpoint(folder, number)
-        curves.append(fit(copy, batches, validation, checkpoint, context))
+        curves.append(
+            fit(copy, batches, Validation(val, classes, recipe, team), checkpoint, context)
+        )
         trained.append(copy.state_dict())
     network.eval().load_state_dict(checkpoints.mean_weights(trained))
     return curves
@@ -100,7 +102,8 @@ def fit(
         share = rate_share(recipe, step, len(batches), val_losses)
         for group in optimiser.param_groups:
             group["lr"] = group["peak_lr"] * share
-        losses, right = _judge(together, network, photos, targets)
+        size = recipe.sizes[step % len(recipe.sizes)]
+        losses, right = _judge(together, network, shrunk(photos, size), targets)
         loss = (losses * weights[targets.argmax(1)]).sum() / recipe.batch_size
         state["steps"].append(team.total(torch.stack([loss, right.sum() / recipe.batch_size])))
         _check_finite(state["steps"][-1][0], step)
@@ -136,10 +139,12 @@ def fit(
 
 
 def _close_ups(
-    recipe: Recipe, train: Sequence[Photo], context: Context
+    recipe: Recipe, train: Sequence[Photo], last: Path, context: Context
 ) -> dict[Label, list[CloseUp]]:
     if not isinstance(recipe.augmentation, Farm) or not recipe.augmentation.finder:
         return {}
+    if (saved := _saved(last)) and "optimiser" not in saved:
+        return {}  # Every pass is over, and the search takes minutes.
     backbone, size = recipe.augmentation.finder, recipe.input_size
     finder = Recipe(name="finder", backbone=backbone, input_size=size, pretrained=recipe.pretrained)
     return find_close_ups(Network(finder, 1), train, context.team.device, context.on_progress)

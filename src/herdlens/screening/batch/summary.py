@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from herdlens.screening.advice import title
 from herdlens.screening.discovery import counted
-from herdlens.screening.findings import DISEASES, FLAGGED, NOT_CLEARED, Finding
+from herdlens.screening.findings import CLEARING, DISEASES, FLAGGED, NOT_CLEARED, Finding
 from herdlens.screening.metadata import Card
 from herdlens.screening.wilson import wilson
 
 _GROUPS = {
     "Flagged": FLAGGED,
     "Not cleared": NOT_CLEARED,
-    "Nothing flagged": (Finding.NO_SIGNS, Finding.NOT_CATTLE),
+    "Nothing flagged": CLEARING,
 }
 
 

@@ -11,9 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from herdlens.dataset.survey import OnProgress
-from herdlens.evaluation.scores import CLEARING
 from herdlens.screening.decode import Decoded
-from herdlens.screening.findings import FINDINGS, FLAGGED, SCORED, Finding
+from herdlens.screening.findings import CLEARING, FINDINGS, FLAGGED, SCORED, Finding
 from herdlens.screening.metadata import Metadata
 from herdlens.screening.model import OUTPUTS, Model
 from herdlens.training.rules import Rules

@@ -20,7 +20,6 @@ from herdlens.screening.metadata import Metadata
 from herdlens.screening.model import Model
 from herdlens.training.adaptation import check_can_relearn
 from herdlens.training.calibration import calibrate
-from herdlens.training.cascade import Cascade
 from herdlens.training.configuration import BUILT_IN
 from herdlens.training.decoding import decoded, spread
 from herdlens.training.exporting.checking import Check, Judge, Whole, check, judge_with, model_judge
@@ -134,8 +133,11 @@ def _pruned(run: Run, request: Request, context: Context) -> tuple[nn.Module, Me
     (network, members), metadata = networks_of(run), run.model.metadata
     classes, size = metadata.classes, metadata.input_size
     train, val = run.unchanged_photos("train"), run.unchanged_photos("val")
-    if isinstance(network, Cascade):
-        raise TrainingError(f"{run.folder} is a cascade: --prune its expert or its scout instead")
+    if members[0].recipe.cross_fit:
+        raise TrainingError(
+            f"{run.folder} learned from its val photos too, so none is left to set the thresholds "
+            "of a pruned network: train it with --set cross_fit=false"
+        )
     if members[0].recipe.backbone == BUILT_IN:
         check_can_relearn([photo.label for photo in train], "--prune")
     for number, member in enumerate(members, 1):

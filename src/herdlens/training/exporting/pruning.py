@@ -82,6 +82,7 @@ def recover(
         trained_blocks="all",
         epochs=epochs,
         passes=1,
+        smallest_size=0,
         optimiser="adamw",
         head_lr=_RECOVERY_LR,
         backbone_lr=_RECOVERY_LR,
@@ -92,4 +93,4 @@ def recover(
         stop_after=0,
         keep="best",
     )
-    fit_averaged(network, classes, train, val, folder, context)
+    fit_averaged(network, classes, [(train, val)], folder, context)
