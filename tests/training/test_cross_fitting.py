@@ -1,11 +1,16 @@
+import dataclasses
+import json
+import shutil
+
 import pytest
 
 from herdlens.dataset.collection import read_collection
-from herdlens.errors import TrainingError
+from herdlens.errors import CollectionError, TrainingError
 from herdlens.screening.model import Model
 from herdlens.training import settings
 from herdlens.training.preparation import prepare
 from herdlens.training.recipes import RECIPES
+from herdlens.training.run_folder import Run, check_free, claim
 from herdlens.training.trainer import Context
 
 
@@ -18,14 +23,38 @@ def test_each_photo_is_held_out_by_one_pass_and_no_test_photo_is_used(photos):
         assert sorted(photo.path for photo in fold.part("train") + fold.part("val")) == pool
 
 
+def test_a_fold_is_never_empty(photos):
+    split = prepare(read_collection(photos).photos, "all", 0, Context())
+    few = [[p for p in split.part("train") if p.label == label][:3] for label in split.classes()]
+    split, refused = dataclasses.replace(split, photos=[p for each in few for p in each]), 0
+    for seed in range(100):
+        try:
+            assert all(fold.part("val") for fold in split.crossed(4, seed))
+        except CollectionError:
+            refused += 1
+    assert 0 < refused < 100
+
+
+def test_a_run_is_not_resumed_on_other_folds(photos, tmp_path):
+    split = prepare(read_collection(photos).photos, "all", 0, Context())
+    claim(tmp_path, RECIPES["field"], split)
+    (tmp_path / "held-out-1.pt").touch()
+    check_free(tmp_path, RECIPES["field"], split)
+    farms = {path: number // 2 for number, path in enumerate(split.groups)}
+    with pytest.raises(TrainingError, match="other folds"):
+        check_free(tmp_path, RECIPES["field"], dataclasses.replace(split, groups=farms))
+
+
+def test_a_network_read_back_still_asks_for_a_pretrained_finder(debug_run, tmp_path):
+    folder = shutil.copytree(debug_run, tmp_path / "run")
+    record = json.loads((folder / "run.json").read_text())
+    record["recipe"]["pretrained"] = True
+    (folder / "run.json").write_text(json.dumps(record))
+    assert Run(folder).network().recipe.pretrained
+
+
 def test_the_field_recipe_is_trained_and_exported_but_not_pruned(run, photos, tmp_path):
-    tiny = (
-        "backbone=test_vit",
-        "pretrained=false",
-        "input_size=64",
-        "smallest_size=32",
-        "passes=2",
-    )
+    tiny = ("backbone=test_vit", "pretrained=false", "input_size=64", "smallest_size=32")
     options = [
         f"--set={setting}" for setting in (*tiny, "passes=2", "augmentation.finder=test_vit")
     ]

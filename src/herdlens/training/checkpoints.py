@@ -17,6 +17,11 @@ def pass_checkpoint(folder: Path, number: int) -> Path:
     return folder / f"checkpoint-{number + 1}.pt"
 
 
+def held_out_answers(folder: Path, number: int) -> Path:
+    """Where a cross-fitted run keeps a pass's logits on its fold."""
+    return folder / f"held-out-{number + 1}.pt"
+
+
 def save(path: Path, state: Mapping[str, Any]) -> None:
     """Replace the file in one move, so that a kill leaves the last whole one."""
     with replacing(path) as file:

@@ -29,7 +29,7 @@ def held_out_logits(
     trained = deepcopy(network).to(device).eval().requires_grad_(False)
     use_plain_attention(trained, device)
     for number, photos in enumerate(folds):
-        path = folder / f"held-out-{number + 1}.pt"
+        path = checkpoints.held_out_answers(folder, number)
         if not path.exists():
             checkpoint = checkpoints.pass_checkpoint(folder, number)
             trained.load_state_dict(checkpoints.load(checkpoint, "network")["network"])

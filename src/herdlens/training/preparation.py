@@ -80,9 +80,10 @@ class Split:
         fixed = [photo for photo in used if self.groups[photo.path] in pinned]
         pool = [photo for photo in used if self.groups[photo.path] not in pinned]
         groups = [self.groups[photo.path] for photo in pool]
-        if len(set(groups)) < 2 * count:
+        enough = len(set(groups)) >= 2 * count
+        folds = assign([p.label for p in pool], groups, [1] * count, seed) if enough else []
+        if len(set(folds)) < count:  # Small classes can all miss the same fold.
             raise CollectionError(f"there are too few unrelated photos for {count} folds")
-        folds = assign([photo.label for photo in pool], groups, [1] * count, seed)
         splits = []
         for number in range(count):
             marked = [

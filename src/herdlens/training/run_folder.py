@@ -24,6 +24,7 @@ from herdlens.training.preparation import Split, digest_of
 MODEL, RECORD, SPLIT, ENSEMBLE = "model.onnx", "run.json", "split.csv", "ensemble.json"
 _FILES = (MODEL, RECORD, SPLIT, ENSEMBLE, LABELS_FILE, *curves.FILES, "checkpoint-1.pt")
 _DIGESTS = {"training_photos_sha256": "train", "validation_photos_sha256": "val"}
+_FOLDS = "folds_sha256"
 
 
 def check_free(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split | None = None) -> None:
@@ -37,9 +38,12 @@ def check_free(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split | Non
         raise TrainingError(
             f"{folder} holds files of something else, and was left alone: choose another --output"
         ) from error
-    if not any(os.path.lexists(folder / name) for name in (MODEL, "checkpoint-1.pt")):
+    work = (folder / MODEL, folder / "checkpoint-1.pt", checkpoints.held_out_answers(folder, 0))
+    if not any(map(os.path.lexists, work)):
         return  # It failed before it had anything to lose.
     other = "settings" if stored != recipe else "photos" if not _fits(record, split) else None
+    if not other and split and _FOLDS in record and record[_FOLDS] != _folds(recipe, split):
+        other = "folds"  # New animal or farm ids would have a pass judge photos that it learned.
     if other:
         raise TrainingError(
             f"{folder} holds a run with other {other}, and was left alone: choose another --output"
@@ -49,7 +53,9 @@ def check_free(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split | Non
 def claim(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split) -> None:
     """Record a run in a folder that is free for it."""
     check_free(folder, recipe, split)
-    digests = {key: split.digest(part) for key, part in _DIGESTS.items()}
+    digests: dict[str, object] = {key: split.digest(part) for key, part in _DIGESTS.items()}
+    if folds := _folds(recipe, split):
+        digests[_FOLDS] = folds
     write_record(folder / RECORD, {"recipe": dataclasses.asdict(recipe), **digests})
     list_photos(split.photos, folder / SPLIT)
 
@@ -115,6 +121,7 @@ class Run:
         for state, path in zip(states, paths, strict=True):
             checkpoints.restore(network, state, path)
         network.load_state_dict(checkpoints.mean_weights(states))
+        network.recipe = recipe  # Further training needs the pretrained finder of close-ups.
         return network.eval()
 
 
@@ -124,6 +131,12 @@ def _read(folder: Path) -> tuple[Recipe | EnsembleRecipe, dict[str, Any]]:
         return settings.from_record(record["recipe"]), record
     except (AttributeError, KeyError, TypeError, TrainingError) as error:
         raise TrainingError(f"{folder / RECORD} is damaged ({error})") from error
+
+
+def _folds(recipe: Recipe | EnsembleRecipe, split: Split) -> list[str]:
+    if not isinstance(recipe, Recipe) or not recipe.cross_fit:
+        return []
+    return [fold.digest("val") for fold in split.crossed(recipe.passes, recipe.seed)]
 
 
 def _fits(record: Mapping[str, Any], split: Split | None) -> bool:
