@@ -149,7 +149,7 @@ def test_from_a_phone_with_no_signal_to_a_new_model(
         assert len(list(tmp_path.glob("photos/lsd-skin/*.jpg"))) == 9
         options = ("--recipe", "debug", "--epochs", 1, "--output", tmp_path / "run")
         trained = run("train", tmp_path / "photos", *options)
-        assert (trained.code, "shared group, farm_id" in trained.words) == (0, True), trained.words
+        assert (trained.code, "same group or farm_id" in trained.words) == (0, True), trained.words
 
         desk.get_by_role("link", name="Models").click()
         for model, answer in (

@@ -190,6 +190,7 @@ def test_blocked_storage_still_screens(new_phone, site):
 
 def test_what_an_earlier_release_stored_still_opens(new_phone, site):
     phone, stored = new_phone, json.loads(STORED_V1.read_bytes())
+    phone.page.clock.set_fixed_time(stored["checks"][0]["checked_at"])  # Or it would have lapsed.
     phone.page.goto(f"{site.url}licences.txt")
     phone.page.evaluate(WRITE_V1, stored | {"jpeg": list(encoded(picture()))})
     phone.open(site.url)

@@ -200,3 +200,16 @@ def test_real_camera_files(shared):
     assert photos["iphone.HEIC"].capture.taken_at is not None
     sky = photos["cmyk.jpg"].pixels[:20, -40:].mean((0, 1))
     assert sky[2] > sky[0] > 100
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_past_pillows_own_limit_gives_the_same_pixels(progressive, monkeypatch, recwarn):
+    thumbnail = encoded(Image.new("L", (8, 8)))
+    data = encoded(PLAIN, progressive=progressive, comment=thumbnail)
+    expected = decode(data, 32)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    found = decode(data, 32)
+    assert (found.size, found.pixels.tolist()) == (expected.size, expected.pixels.tolist())
+    assert not recwarn
+    with pytest.raises(PhotoError, match="truncated"):
+        decode(data[: len(data) * 9 // 10], 32)

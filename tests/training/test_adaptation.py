@@ -37,11 +37,13 @@ def test_new_heads_cannot_move_not_cattle_and_a_dropped_disease_stays_flagged(bu
     assert abs(new[3] - old[names.index("lsd-skin")]) > 0.1
 
 
-def test_new_heads_speak_on_a_rejected_picture_only_if_it_is_like_their_photos(photos):
-    train = read_collection(photos / "train").photos  # Drawings, which the built-in model rejects.
+def test_new_heads_speak_on_a_rejected_picture_only_if_it_is_like_their_photos(photos, built_in):
+    train = read_collection(photos / "train").photos  # Drawings, which are not cattle.
     classes = [*KEPT, *dict.fromkeys(photo.label for photo in train)]
     network = Adapted(ADAPT, classes, classes[2:]).eval()
-    drawing = torch.tensor(decode(train[0].path, 224).pixels)[None]
+    results = built_in.screen_many(photo.path for photo in train)
+    rejected = max(results, key=lambda result: result.probabilities["not-cattle"])
+    drawing = torch.tensor(decode(rejected.path, 224).pixels)[None]
 
     def correction():
         with torch.no_grad():

@@ -72,7 +72,9 @@ def test_a_run_keeps_its_curves_and_record_and_is_not_trained_twice(run, photos,
     assert len(record["training_photos_sha256"]) == len(record["validation_photos_sha256"]) == 64
     rows = list(csv.DictReader((debug_run / "curves.csv").read_text().splitlines()))
     assert [row["epoch"] for row in rows] == ["1", "2", "3", "4"] * 2
-    assert float(rows[3]["val_loss"]) < float(rows[0]["val_loss"])
+    assert float(rows[3]["train_loss"]) < float(rows[0]["train_loss"])
+    assert float(rows[3]["val_accuracy"]) == 1
+    assert float(rows[3]["val_loss"]) < 0.45  # Chance is 1.1, and smoothing allows 0.29 at best.
     assert Image.open(debug_run / "curves.png").width > 1000
     again = run("train", photos, "--recipe", "debug", "--epochs", 4, "-o", debug_run)
     assert (again.code, "already finished" in again.words) == (0, True)

@@ -36,7 +36,7 @@ class Examined(Generic[Known]):
     def how_grouped(self) -> str:
         """What counts as related, so that a user notices an id column that was not understood."""
         used = [c for c in GROUPING if any(identity(p.metadata.get(c, "")) for p in self.photos)]
-        ids = f"shared {', '.join(used)}" if used else "no animal or farm ids, as there are none"
+        ids = f"those with the same {' or '.join(used)}" if used else "no animal or farm ids"
         return f"Related photos: {counted(len(self.copies), 'set')} of copies, and {ids}."
 
     def left_out(self) -> list[str]:

@@ -17,6 +17,7 @@ from PIL import ExifTags, Image
 from herdlens.errors import PhotoError
 from herdlens.screening import integrity
 from herdlens.screening.files import head
+from herdlens.screening.large_jpeg import open_large
 
 EXTENSIONS = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp"}
@@ -59,11 +60,14 @@ class Loaded:
 class _Stream(io.BytesIO):
     """Refuses to run dry, even in a program that has set Pillow's LOAD_TRUNCATED_IMAGES."""
 
-    must_last = False
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self.must_last, self._length = False, len(data)
 
     def read(self, size: int | None = -1, /) -> bytes:
         data = super().read(size)
-        if self.must_last and size and not data:
+        # At the end of a file, Pillow 13.1 asks for 0 bytes when it needs more.
+        if self.must_last and not data and self.tell() >= self._length:
             raise PhotoError("the file is truncated")
         return data
 
@@ -146,7 +150,8 @@ def _open(plugin: str | None, stream: _Stream) -> Any:
 
         return pi_heif.open_heif(stream)
     module = importlib.import_module(f"PIL.{plugin}ImagePlugin")
-    return getattr(module, f"{plugin}ImageFile")(stream)
+    opener = getattr(module, f"{plugin}ImageFile")
+    return (plugin == "Jpeg" and open_large(opener, stream)) or opener(stream)
 
 
 def _decode(opened: Any, stream: _Stream, min_side: int) -> Image.Image:
