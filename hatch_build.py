@@ -19,6 +19,6 @@ class PhoneAppHook(BuildHookInterface):  # type: ignore[type-arg]
             return
         try:
             for arguments in (["ci", "--include=dev"], ["run", "build"]):
-                subprocess.run([npm, *arguments], cwd=Path(self.root, "phone"), check=True)
+                subprocess.run([npm, *arguments], cwd=Path(self.root, "web"), check=True)
         except subprocess.CalledProcessError as error:  # Screening must install all the same.
             self.app.display_warning(f"The phone app was not built: {error}")

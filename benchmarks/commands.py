@@ -11,7 +11,7 @@ from pathlib import Path
 from measuring import HERDLENS, measure, record
 
 from herdlens.dataset.collection import read_collection
-from herdlens.training.decoding import spread
+from herdlens.training.data.images import evenly_spaced
 
 FEW = 24
 
@@ -19,7 +19,7 @@ FEW = 24
 def main(photos: Path, scratch: Path) -> None:
     """Time each as a whole process."""
     listed = sorted(read_collection(photos).photos, key=lambda photo: photo.label.name)
-    for number, photo in enumerate(spread(listed, FEW)):
+    for number, photo in enumerate(evenly_spaced(listed, FEW)):
         (scratch / "few" / photo.label.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(photo.path, scratch / "few" / photo.label.name / f"{number}.jpg")
     one, run = listed[0].path, scratch / "few-run"

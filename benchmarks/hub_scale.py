@@ -17,8 +17,8 @@ from pathlib import Path
 
 from measuring import HERDLENS, measure, record
 
-from herdlens.hub import folder
-from herdlens.hub.config import Config
+from herdlens.hub.runtime import folder
+from herdlens.hub.runtime.config import Config
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "browser"))
 from running import PASSWORD, RunningHub, Visitor, sent_report
@@ -37,7 +37,7 @@ def fill() -> None:
     """Reports from a country of 1,000 km square, each with a photo's record but no file."""
     from django.utils import timezone
 
-    from herdlens.hub.models import Phone, Photo, Report, Team, User, changing
+    from herdlens.hub.models import Phone, Photo, Report, Team, User, write_lock
     from herdlens.hub.reports import farms
     from herdlens.hub.reports.urgency import raise_concern
     from herdlens.hub.surveillance import cases
@@ -67,7 +67,7 @@ def fill() -> None:
 
     for start in range(0, REPORTS, 1000):
         reports = [report(number) for number in range(start, start + 1000)]
-        with changing():
+        with write_lock():
             farms.assign(reports)
             Report.objects.bulk_create(reports)
             Photo.objects.bulk_create(

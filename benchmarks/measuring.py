@@ -8,7 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from herdlens.screening.model import Model, usable_cores
+from herdlens.files.parallel import usable_cores
+from herdlens.screening.model import Model
 
 HERDLENS = Path(sys.executable).with_name("herdlens")
 

@@ -14,7 +14,7 @@ from accuracy import compact
 from measuring import HERDLENS, measure, record
 
 import herdlens
-from herdlens.screening.decode import decode
+from herdlens.screening.decoding.decode import decode
 from herdlens.screening.model import Model
 
 EPOCHS = {

@@ -18,15 +18,15 @@ from measuring import HERDLENS, measure, record
 from PIL import Image
 
 import herdlens
-from herdlens.screening.decode import Pixels, decode
+from herdlens.files.parallel import map_in_order
+from herdlens.screening.decoding.decode import Pixels, decode
 from herdlens.screening.model import Model, open_session
-from herdlens.screening.parallel import map_in_order
-from herdlens.training.configuration import EnsembleRecipe
-from herdlens.training.decoding import spread
-from herdlens.training.ensemble import Ensemble
-from herdlens.training.model_file import network_graph
-from herdlens.training.network import Network
-from herdlens.training.recipes import RECIPES
+from herdlens.training.config.recipes import RECIPES
+from herdlens.training.config.schema import EnsembleRecipe
+from herdlens.training.data.images import evenly_spaced
+from herdlens.training.ensemble.model import Ensemble
+from herdlens.training.export.model_file import export_network
+from herdlens.training.models.network import Network
 
 LARGE_PHOTOS = 100
 PAPER_PHOTOS = 30  # The papers' networks take the same time on any photo.
@@ -80,7 +80,7 @@ def networks(test: list[Path]) -> dict[str, float]:
 
 
 def _both_runtimes(name: str, network: torch.nn.Module, photos: list[Pixels]) -> dict[str, float]:
-    session = open_session(network_graph(network, 224, "fp32").SerializeToString())
+    session = open_session(export_network(network, 224, "fp32").SerializeToString())
     return {
         f"{name}_pytorch": milliseconds(lambda p: network(torch.from_numpy(p)[None]), photos),
         f"{name}_onnx_runtime": milliseconds(lambda p: session.run(None, {"photo": p}), photos),
@@ -97,7 +97,7 @@ def per_second(work: Callable[[list[Path]], object], paths: list[Path]) -> float
 def main(photos: Path, scratch: Path) -> None:
     """Run everything."""
     sources = sorted(photos.rglob("*.jpg"))
-    large = enlarge(spread(sources, LARGE_PHOTOS), scratch / "large")
+    large = enlarge(evenly_spaced(sources, LARGE_PHOTOS), scratch / "large")
     screen = (HERDLENS, "screen", "--output", scratch / "results.csv")
     extras = ("--heatmaps", scratch / "maps", "--report", scratch / "gallery.html")
     screener, vit = herdlens.Screener(), timm.create_model("vit_base_patch16_224").eval()

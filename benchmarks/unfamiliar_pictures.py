@@ -21,7 +21,7 @@ from measuring import record
 from PIL import Image
 
 import herdlens
-from herdlens.training.decoding import spread
+from herdlens.training.data.images import evenly_spaced
 
 PACKAGES = (
     "debian-handbook",
@@ -54,12 +54,14 @@ def textures(archive: Path, pattern: str) -> list[Image.Image]:
     with zipfile.ZipFile(archive) as files:
         wanted = rf"(?!.*(_[ngrs]m|sign|decal)).*({pattern})[^/]*\.(jpg|png)"
         names = sorted(name for name in files.namelist() if re.fullmatch(wanted, name))
-        return [Image.open(io.BytesIO(files.read(name))) for name in spread(names, EACH)]
+        return [Image.open(io.BytesIO(files.read(name))) for name in evenly_spaced(names, EACH)]
 
 
 def middles(folder: Path) -> Iterator[Image.Image]:
     """The middles of wallpapers."""
-    for path in spread(sorted(set(folder.rglob("*.jpg")) - set(folder.rglob("abstract/*"))), EACH):
+    for path in evenly_spaced(
+        sorted(set(folder.rglob("*.jpg")) - set(folder.rglob("abstract/*"))), EACH
+    ):
         width, height = (wallpaper := Image.open(path)).size
         yield wallpaper.crop((0.3 * width, 0.25 * height, 0.7 * width, 0.75 * height))
 
@@ -78,7 +80,7 @@ def make(output: Path, scratch: Path) -> None:
         "bark": textures(archive, "bark"),
         "soil and rock": textures(archive, "mud|dirt|rock"),
         "plants and scenes": middles(share / "backgrounds"),
-        "screenshots": map(Image.open, spread(screens, EACH)),
+        "screenshots": map(Image.open, evenly_spaced(screens, EACH)),
     }
     for kind, pictures in kinds.items():
         (output / kind).mkdir(parents=True)

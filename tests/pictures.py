@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from herdlens.screening.findings import Finding
 from herdlens.screening.metadata import Card, Label, Metadata, Thresholds
-from herdlens.training.model_file import network_graph, write_model
+from herdlens.training.export.model_file import export_network, write_model
 
 TINTS = {
     "lsd-skin": (1, -0.5, -0.5),
@@ -83,5 +83,5 @@ def write_toy_model(path, names=tuple(TINTS), trained_on="", calibrated_on=""):
         training_hashes=trained_on,
         calibration_hashes=calibrated_on,
     )
-    write_model(network_graph(Toy(names), 224), metadata, path)
+    write_model(export_network(Toy(names), 224), metadata, path)
     return path

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from pictures import picture
 
 from herdlens.dataset.collection import read_collection
-from herdlens.dataset.hashes import SeenPhotos
-from herdlens.dataset.manifest import write_manifest
+from herdlens.dataset.perceptual_hash import HashIndex
+from herdlens.dataset.readers.manifest import write_manifest
 from herdlens.errors import CollectionError, ModelError
 from herdlens.screening.metadata import Metadata
 
@@ -143,7 +143,7 @@ def test_model_metadata_is_usable_or_refused(built_in):
         with suppress(ModelError):
             metadata = Metadata.from_json(content.decode(errors="replace"))
             assert Metadata.from_json(metadata.to_json()) == metadata
-            assert bytes(32) not in SeenPhotos(metadata.training_hashes)
+            assert bytes(32) not in HashIndex(metadata.training_hashes)
             assert f"{metadata.name}{metadata.card.description}".encode() or not metadata.name
 
     read()

@@ -7,7 +7,7 @@ from driving import Phone
 from mock_hub import Site
 from playwright.sync_api import sync_playwright
 
-from herdlens.hub.app_files import write_app
+from herdlens.hub.phone_app.static_site import write_app
 from herdlens.screening.model import Model
 
 

@@ -18,7 +18,7 @@ from weak_signal import Relay
 
 from herdlens.screening.model import Model
 
-AXE = Path(__file__).parents[2] / "phone" / "node_modules" / "axe-core" / "axe.min.js"
+AXE = Path(__file__).parents[2] / "web" / "node_modules" / "axe-core" / "axe.min.js"
 FARM = "<img src=x> River farm"
 FAULTS = """async () => {
   const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });

@@ -11,8 +11,8 @@ from pictures import encoded, picture
 from playwright.sync_api import expect
 from steps import exported, photo, report, says, states
 
-from herdlens.hub import model_record
-from herdlens.hub.app_files import write_app
+from herdlens.hub.phone_app import model_record
+from herdlens.hub.phone_app.static_site import write_app
 from herdlens.screening.model import Model
 
 STORED_V1 = Path(__file__).parent / "stored" / "phone-v1.json"

@@ -10,7 +10,7 @@ from PIL import Image, ImageCms
 from playwright.sync_api import expect
 from steps import exported, photo, says
 
-from herdlens.screening.decode import thumbnail
+from herdlens.screening.decoding.decode import thumbnail
 
 
 def last_photo(phone):

@@ -6,7 +6,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 from steps import DARK, answer, at_step, confirm_report, join, photo, report, says
 
-AXE = Path(__file__).parents[2] / "phone" / "node_modules" / "axe-core" / "axe.min.js"
+AXE = Path(__file__).parents[2] / "web" / "node_modules" / "axe-core" / "axe.min.js"
 LANGUAGES = ("hi", "ur", "sw", "pt", "fr", "en")
 
 FAULTS = """async withAxe => {

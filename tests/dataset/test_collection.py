@@ -5,8 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from herdlens.dataset.collection import read_collection
-from herdlens.dataset.labels import Names
-from herdlens.dataset.manifest import read_manifest, write_manifest
+from herdlens.dataset.readers.labels import Names
+from herdlens.dataset.readers.manifest import read_manifest, write_manifest
 from herdlens.errors import CollectionError
 
 VOC = """<annotation><filename>a.jpg</filename>

@@ -7,9 +7,9 @@ from pictures import encoded, picture, save
 from PIL import Image, ImageEnhance, ImageOps
 
 from herdlens.dataset.collection import read_collection
-from herdlens.dataset.grouping import examine
-from herdlens.dataset.hashes import SeenPhotos, pack, perceptual_hash
-from herdlens.dataset.matching import Features, same_photo
+from herdlens.dataset.duplicates.feature_matching import Features, same_photo
+from herdlens.dataset.duplicates.groups import group_photos
+from herdlens.dataset.perceptual_hash import HashIndex, pack, perceptual_hash
 
 CHANGES = {
     "resized": lambda image: image.resize((150, 150)),
@@ -44,16 +44,16 @@ def test_a_crowd_of_plain_copies_does_not_hide_a_crop(tmp_path, built_in):
         for quality in range(80, 93):
             (tmp_path / f"{name}{quality}.jpg").write_bytes(encoded(image, quality=quality))
     shutil.copy(save(tmp_path / "x.jpg", picture(2)), tmp_path / "y.jpg")
-    examined = examine(read_collection(tmp_path, lenient=True).photos, built_in.model)
-    assert examined.copies == [list(range(26)), [26, 27]]
+    grouped = group_photos(read_collection(tmp_path, lenient=True).photos, built_in.model)
+    assert grouped.copies == [list(range(26)), [26, 27]]
 
 
 def test_hashes_recognise_resized_turned_and_recoloured_photos():
-    seen = SeenPhotos(pack(perceptual_hash(picture(seed)) for seed in range(50)))
+    seen = HashIndex(pack(perceptual_hash(picture(seed)) for seed in range(50)))
     for change in ("resized", "mirrored", "turned", "recoloured"):
         assert perceptual_hash(CHANGES[change](picture(7))) in seen
     assert not any(perceptual_hash(picture(seed)) in seen for seed in range(50, 100))
-    assert perceptual_hash(picture()) not in SeenPhotos("")
+    assert perceptual_hash(picture()) not in HashIndex("")
 
 
 def test_a_published_collection(shared, built_in):
@@ -63,7 +63,7 @@ def test_a_published_collection(shared, built_in):
     pairs = itertools.combinations(range(len(photos)), 2)
     true = {(a, b) for a, b in pairs if group[photos[a].name] == group[photos[b].name]}
     found = {
-        p for g in examine(photos, built_in.model).copies for p in itertools.combinations(g, 2)
+        p for g in group_photos(photos, built_in.model).copies for p in itertools.combinations(g, 2)
     }
     assert len(true & found) >= 0.9 * len(true)
     assert len(true & found) >= 0.95 * len(found)

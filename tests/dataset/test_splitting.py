@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from pictures import LABELS
 
 from herdlens.dataset.collection import Photo
-from herdlens.dataset.grouping import Examined, related
-from herdlens.dataset.splitting import assign, without_leaks
-from herdlens.dataset.survey import Facts
+from herdlens.dataset.duplicates.groups import GroupedPhotos, related
+from herdlens.dataset.scan import PhotoScan
+from herdlens.dataset.split import assign, without_leaks
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 25)), min_size=1), st.integers(0, 9))
@@ -35,28 +35,30 @@ def test_a_class_of_three_reaches_every_split():
     assert sorted(assign("aaa", [0, 1, 2], (70, 15, 15), 0)) == [0, 1, 2]
 
 
-def examined(*rows, copies=()):
+def grouped(*rows, copies=()):
     photos = [
         Photo(Path(str(index)), str(index), LABELS["lsd-skin"], split, metadata)
         for index, (split, metadata) in enumerate(rows)
     ]
-    return Examined(photos, [object.__new__(Facts)] * len(photos), copies, related(photos, copies))
+    return GroupedPhotos(
+        photos, [object.__new__(PhotoScan)] * len(photos), copies, related(photos, copies)
+    )
 
 
 def test_ids_chain_with_copies_and_placeholders_do_not():
     ids = [{"farm_id": "A"}, {"farm_id": "a", "animal_id": "7"}, {"animal_id": "7"}, {}]
     ids += [{"farm_id": "N/A"}, {"farm_id": "N/A"}, {"farm_id": "7"}]
-    assert examined(*((None, m) for m in ids), copies=[[2, 3]]).groups == [0, 0, 0, 0, 4, 5, 6]
+    assert grouped(*((None, m) for m in ids), copies=[[2, 3]]).groups == [0, 0, 0, 0, 4, 5, 6]
 
 
 def test_leaks_are_dropped_from_the_side_that_teaches():
     splits = ["train", "test", "train", "val", "val", "test", "train"]
-    given = examined(*((split, {}) for split in splits), copies=[[0, 1], [2, 3], [4, 5]])
+    given = grouped(*((split, {}) for split in splits), copies=[[0, 1], [2, 3], [4, 5]])
     photos, notes = without_leaks(given, 0)
     assert [photo.name for photo in photos] == ["1", "3", "5", "6"]
     assert "dropped 2 train photos" in notes[1]
 
 
 def test_unsplit_photos_are_split():
-    photos, _ = without_leaks(examined(*[(None, {})] * 20), 0)
+    photos, _ = without_leaks(grouped(*[(None, {})] * 20), 0)
     assert Counter(photo.split for photo in photos) == {"train": 14, "val": 3, "test": 3}

@@ -13,8 +13,8 @@ from django.db import connections, transaction
 from django.test import override_settings
 from running import new_database, postgres, postgres_programs
 
-from herdlens.hub import folder
-from herdlens.hub.config import Config, start_django
+from herdlens.hub.runtime import folder
+from herdlens.hub.runtime.config import Config, start_django
 
 # Test modules import models, which need Django to be set up. No test uses this folder.
 _UNUSED = tempfile.TemporaryDirectory()

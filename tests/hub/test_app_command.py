@@ -4,7 +4,7 @@ import gzip
 import json
 import re
 
-from herdlens.hub import app_files
+from herdlens.hub.phone_app import static_site
 from herdlens.screening.model import DEFAULT_MODEL
 
 
@@ -57,7 +57,7 @@ def test_someone_elses_site_is_left_alone(run, tmp_path, toy_model):
 
 
 def test_without_the_build_both_commands_say_what_to_install(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(app_files, "BUNDLE", tmp_path / "absent")
+    monkeypatch.setattr(static_site, "BUNDLE", tmp_path / "absent")
     for command in (("app", "--output"), ("serve", "--port", 0, "--data")):
         done = run(*command, tmp_path / "out")
         assert done.code == 2

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from running import sent_report
 
 from herdlens.dataset.collection import read_collection
-from herdlens.dataset.grouping import related
+from herdlens.dataset.duplicates.groups import related
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.exchange import dates, records, tables
 from herdlens.hub.models import Batch, Case, Report

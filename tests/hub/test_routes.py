@@ -9,7 +9,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import get_resolver
 
-from herdlens.hub.accounts import signing_in, tokens
+from herdlens.hub.accounts import login, tokens
 from herdlens.hub.models import ApiToken, Batch, Cluster, Release, Webhook
 from herdlens.hub.reports import rescreening
 
@@ -119,7 +119,7 @@ def test_each_route_lets_in_only_those_listed(hub, monkeypatch):
         "photo_id": report["photos"][0]["id"],
         "cluster_id": cluster.id,
         "token": setup,
-        "uidb64": signing_in.password_link(hub.vet.user).split("/")[-3],
+        "uidb64": login.password_link(hub.vet.user).split("/")[-3],
         "batch_id": Batch.objects.get().id,
         "user_id": callers["reporter"].user.id,
         "team_id": hub.team.id,

@@ -15,8 +15,8 @@ from acting import jpeg
 from running import PASSWORD, RunningHub, Visitor, command, new_database, sent_report
 
 import herdlens
-from herdlens.hub import addresses
 from herdlens.hub.models import Entry, Photo, Report
+from herdlens.hub.runtime import addresses
 
 
 @pytest.fixture(scope="module")

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from herdlens.screening.decode import stretch
+from herdlens.screening.decoding.decode import stretch
 from herdlens.screening.findings import Finding
 
 ROOT = Path(__file__).parents[2]
-DATA, PHONE = ROOT / "src" / "herdlens" / "screening" / "data", ROOT / "phone" / "src"
+DATA, PHONE = ROOT / "src" / "herdlens" / "screening" / "data", ROOT / "web" / "app" / "src"
 
 
 def read(path):

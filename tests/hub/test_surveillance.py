@@ -14,7 +14,7 @@ from sklearn.cluster import DBSCAN
 from sklearn.metrics.pairwise import haversine_distances
 
 from herdlens.hub.models import Case, Cluster, Delivery, Farm, Report, Webhook
-from herdlens.hub.surveillance import clusters, curves, linking, webhooks
+from herdlens.hub.surveillance import clusters, curves, dbscan, webhooks
 
 WORLD = "south=-90&north=90&west=-180&east=180"
 
@@ -103,7 +103,7 @@ def test_thinning_the_links_changes_no_cluster():
     apart = np.maximum(km / 20, abs(days[:, None] - days) / 28)
     plain = DBSCAN(eps=1, min_samples=3, metric="precomputed").fit_predict(apart)
     assert plain.max() > 50
-    assert linking.labels(places, days, 20, 28).tolist() == plain.tolist()
+    assert dbscan.labels(places, days, 20, 28).tolist() == plain.tolist()
 
 
 def test_clusters_follow_each_diseases_radius_and_incubation(hub):

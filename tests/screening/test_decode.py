@@ -13,7 +13,7 @@ from PIL import Image, ImageCms, ImageFile
 from pillow_heif.as_plugin import _save_heif
 
 from herdlens.errors import PhotoError
-from herdlens.screening.decode import decode
+from herdlens.screening.decoding.decode import decode
 
 PLAIN = picture(1)
 FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "HEIC"]

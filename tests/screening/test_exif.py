@@ -2,7 +2,7 @@ import pytest
 from pictures import encoded, picture
 from PIL import ExifTags, Image
 
-from herdlens.screening.decode import decode
+from herdlens.screening.decoding.decode import decode
 
 
 def capture(form="JPEG", gps=None, **tags):

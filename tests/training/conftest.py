@@ -2,9 +2,9 @@ import pytest
 from pictures import class_folders
 
 from herdlens.dataset.collection import read_collection
-from herdlens.training import settings
+from herdlens.training.config import settings
+from herdlens.training.engine.context import Context
 from herdlens.training.job import Job, train
-from herdlens.training.trainer import Context
 
 
 @pytest.fixture(scope="session")

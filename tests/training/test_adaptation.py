@@ -8,10 +8,10 @@ from pictures import LABELS, picture
 
 import herdlens
 from herdlens.dataset.collection import read_collection
-from herdlens.dataset.hashes import SeenPhotos, perceptual_hash
-from herdlens.screening.decode import decode, thumbnail
-from herdlens.training.adaptation import KEPT, Adapted, built_in_network
-from herdlens.training.recipes import ADAPT
+from herdlens.dataset.perceptual_hash import HashIndex, perceptual_hash
+from herdlens.screening.decoding.decode import decode, thumbnail
+from herdlens.training.config.recipes import ADAPT
+from herdlens.training.models.adapter import KEPT, AdaptedNetwork, built_in_network
 
 
 def test_the_recovered_network_is_the_built_in_one(built_in):
@@ -26,7 +26,7 @@ def test_the_recovered_network_is_the_built_in_one(built_in):
 
 def test_new_heads_cannot_move_not_cattle_and_a_dropped_disease_stays_flagged(built_in):
     taught = [LABELS["healthy-skin"], LABELS["lsd-skin"]]
-    network, photos = Adapted(ADAPT, [*KEPT, *taught], taught), torch.zeros(1, 224, 224, 3)
+    network, photos = AdaptedNetwork(ADAPT, [*KEPT, *taught], taught), torch.zeros(1, 224, 224, 3)
     torch.nn.init.normal_(network.photo_head.weight)
     with torch.no_grad():
         new, old = network(photos)[0][0], built_in_network()(photos)[0][0]
@@ -40,7 +40,7 @@ def test_new_heads_cannot_move_not_cattle_and_a_dropped_disease_stays_flagged(bu
 def test_new_heads_speak_on_a_rejected_picture_only_if_it_is_like_their_photos(photos, built_in):
     train = read_collection(photos / "train").photos  # Drawings, which are not cattle.
     classes = [*KEPT, *dict.fromkeys(photo.label for photo in train)]
-    network = Adapted(ADAPT, classes, classes[2:]).eval()
+    network = AdaptedNetwork(ADAPT, classes, classes[2:]).eval()
     results = built_in.screen_many(photo.path for photo in train)
     rejected = max(results, key=lambda result: result.probabilities["not-cattle"])
     drawing = torch.tensor(decode(rejected.path, 224).pixels)[None]
@@ -85,4 +85,4 @@ def test_adapting_learns_a_new_class_and_still_rejects_other_pictures(
         assert result.probabilities["fmd"] is None
         assert result.finding not in ("no-signs", "not-cattle")
     unused = thumbnail(next((source / "train" / "not-cattle").iterdir()), 512)
-    assert perceptual_hash(unused) in SeenPhotos(screener.model.metadata.training_hashes)
+    assert perceptual_hash(unused) in HashIndex(screener.model.metadata.training_hashes)

@@ -7,17 +7,17 @@ import pytest
 from herdlens.dataset.collection import read_collection
 from herdlens.errors import CollectionError, TrainingError
 from herdlens.screening.model import Model
-from herdlens.training import settings
-from herdlens.training.preparation import prepare
-from herdlens.training.recipes import RECIPES
-from herdlens.training.run_folder import Run, check_free, claim
-from herdlens.training.trainer import Context
+from herdlens.training.config import settings
+from herdlens.training.config.recipes import RECIPES
+from herdlens.training.data.split import prepare
+from herdlens.training.engine.context import Context
+from herdlens.training.run_folder import Run, check_free, record_run
 
 
 def test_each_photo_is_held_out_by_one_pass_and_no_test_photo_is_used(photos):
     split = prepare(read_collection(photos).photos, "all", 0, Context())
     pool = sorted(photo.path for photo in split.part("train") + split.part("val"))
-    folds = split.crossed(3, seed=0)
+    folds = split.cross_validation_splits(3, seed=0)
     assert sorted(photo.path for fold in folds for photo in fold.part("val")) == pool
     for fold in folds:
         assert sorted(photo.path for photo in fold.part("train") + fold.part("val")) == pool
@@ -29,7 +29,7 @@ def test_a_fold_is_never_empty(photos):
     split, refused = dataclasses.replace(split, photos=[p for each in few for p in each]), 0
     for seed in range(100):
         try:
-            assert all(fold.part("val") for fold in split.crossed(4, seed))
+            assert all(fold.part("val") for fold in split.cross_validation_splits(4, seed))
         except CollectionError:
             refused += 1
     assert 0 < refused < 100
@@ -37,7 +37,7 @@ def test_a_fold_is_never_empty(photos):
 
 def test_a_run_is_not_resumed_on_other_folds(photos, tmp_path):
     split = prepare(read_collection(photos).photos, "all", 0, Context())
-    claim(tmp_path, RECIPES["field"], split)
+    record_run(tmp_path, RECIPES["field"], split)
     (tmp_path / "held-out-1.pt").touch()
     check_free(tmp_path, RECIPES["field"], split)
     farms = {path: number // 2 for number, path in enumerate(split.groups)}

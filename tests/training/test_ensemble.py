@@ -3,8 +3,8 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import binomtest
 
-from herdlens.training.ablation import ablate
-from herdlens.training.ensemble import search_weights
+from herdlens.training.ensemble.ablation import ablate
+from herdlens.training.ensemble.model import search_weights
 
 
 def members(*skills):

@@ -6,10 +6,10 @@ import torch
 from pictures import picture, save
 from PIL import Image
 
-from herdlens.training.explaining.explanation import explain
-from herdlens.training.explaining.maps import grad_cam, rollout
-from herdlens.training.network import Network
-from herdlens.training.recipes import DEBUG
+from herdlens.training.config.recipes import DEBUG
+from herdlens.training.explain.explanation import explain
+from herdlens.training.explain.saliency import grad_cam, rollout
+from herdlens.training.models.network import Network
 
 PHOTOS = torch.tensor(np.array(picture(size=(64, 64))))[None]
 

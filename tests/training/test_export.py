@@ -7,9 +7,9 @@ import pytest
 import torch
 
 import herdlens
-from herdlens.training.exporting.pruning import prune
-from herdlens.training.network import Network
-from herdlens.training.recipes import RECIPES
+from herdlens.training.config.recipes import RECIPES
+from herdlens.training.deployment.pruning import prune
+from herdlens.training.models.network import Network
 
 
 def exported(run, folder, output, *options):
@@ -47,7 +47,7 @@ def test_executorch_agrees_and_carries_the_metadata(run, photos, debug_run, tmp_
 
 
 def test_executorch_names_its_extra(run, debug_run, tmp_path, monkeypatch):
-    monkeypatch.delitem(sys.modules, "herdlens.training.exporting.pte", raising=False)
+    monkeypatch.delitem(sys.modules, "herdlens.training.deployment.pte", raising=False)
     monkeypatch.setitem(
         sys.modules, "executorch.backends.xnnpack.partition.xnnpack_partitioner", None
     )

@@ -9,18 +9,17 @@ from pictures import LABELS, picture
 from PIL import Image
 
 from herdlens.dataset.collection import Photo
-from herdlens.dataset.survey import no_progress
-from herdlens.training import hazards
-from herdlens.training.batches import Batches
-from herdlens.training.close_ups import find_close_ups
-from herdlens.training.configuration import Farm
-from herdlens.training.network import Network
-from herdlens.training.recipes import DEBUG
-from herdlens.training.team import Team
+from herdlens.files.progress import no_progress
+from herdlens.training.config.recipes import DEBUG
+from herdlens.training.config.schema import FieldAugmentation
+from herdlens.training.data import corruptions
+from herdlens.training.data.close_ups import find_close_ups
+from herdlens.training.data.loaders import TrainLoader
+from herdlens.training.models.network import Network
 
 SKIN, SORE = LABELS["healthy-skin"], LABELS["fmd-mouth"]
 MOUTH = dataclasses.replace(SKIN, name="healthy-mouth", body_part="mouth")
-HAZARDS = [hazards.cluttered, hazards.far_off, hazards.ruined, hazards.splashed]
+HAZARDS = [corruptions.add_clutter, corruptions.zoom_out, corruptions.degrade, corruptions.add_mud]
 
 
 def photo(folder, label, colour, red=None):
@@ -53,6 +52,8 @@ def test_a_mouth_in_a_whole_animal_becomes_a_healthy_mouth(tmp_path):
 
 def test_a_distant_view_leaves_doubt_on_the_healthy_and_none_on_the_sick(tmp_path):
     photos = [photo(tmp_path, label, "brown") for label in (SKIN, SORE)]
-    recipe = dataclasses.replace(DEBUG, augmentation=Farm(far_chance=1), sampling_power=1)
-    targets = Batches(photos, [SKIN, SORE], recipe, Team())[0][1]
+    recipe = dataclasses.replace(
+        DEBUG, augmentation=FieldAugmentation(far_chance=1), sampling_power=1
+    )
+    targets = TrainLoader(photos, [SKIN, SORE], recipe)[0][1]
     assert targets.unique(dim=0).flatten().tolist() == pytest.approx([0, 1, 0.7, 0.3])

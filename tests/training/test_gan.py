@@ -11,11 +11,11 @@ from herdlens.dataset import synthetic
 from herdlens.dataset.collection import read_collection
 from herdlens.evaluation.selection import select
 from herdlens.screening.model import Model
+from herdlens.training.data.split import prepare
+from herdlens.training.engine.context import Context
 from herdlens.training.gan import candidates
 from herdlens.training.gan.networks import Discriminator, Generator
-from herdlens.training.gan.training import GanSettings, pixels_of, train_gan
-from herdlens.training.preparation import prepare
-from herdlens.training.trainer import Context
+from herdlens.training.gan.trainer import GanSettings, pixels_of, train_gan
 
 
 @pytest.fixture

@@ -13,13 +13,13 @@ from pictures import LABELS, class_folders, picture
 
 from herdlens.dataset.collection import read_collection
 from herdlens.errors import CollectionError
-from herdlens.training.augmentation import affine_view
-from herdlens.training.configuration import Affine
-from herdlens.training.layers import optimiser_for, start_training
-from herdlens.training.network import Network
-from herdlens.training.preparation import prepare
-from herdlens.training.recipes import RECIPES
-from herdlens.training.trainer import Context
+from herdlens.training.config.recipes import RECIPES
+from herdlens.training.config.schema import AffineAugmentation
+from herdlens.training.data.augmentation import affine_view
+from herdlens.training.data.split import prepare
+from herdlens.training.engine.context import Context
+from herdlens.training.models.network import Network
+from herdlens.training.models.param_groups import create_optimiser, set_train_mode
 
 PAPER_A = {
     "vit": ("vit_base_patch16_224", 3e-4, 50),
@@ -47,12 +47,12 @@ def ready(name):
     """The recipe's network as training would start it, with no memory behind its weights."""
     with torch.device("meta"):
         network = Network(dataclasses.replace(RECIPES[name], pretrained=False), 6)
-    start_training(network)
+    set_train_mode(network)
     return network
 
 
 def groups_of(network):
-    optimiser = optimiser_for(network)
+    optimiser = create_optimiser(network)
     assert sum(len(g["params"]) for g in optimiser.param_groups) == sum(
         p.requires_grad for p in network.parameters()
     )
@@ -72,7 +72,7 @@ def test_paper_a_recipes_follow_the_paper(name):
         0,
     )
     assert (recipe.scaling, recipe.sampling_power, recipe.passes) == ("signed", 1, 1)
-    assert recipe.augmentation == Affine(flip=True, max_degrees=10)
+    assert recipe.augmentation == AffineAugmentation(flip=True, max_degrees=10)
     assert network.patch_head is None
     assert all(parameter.requires_grad for parameter in network.parameters())
     kind, groups = groups_of(network)
@@ -88,7 +88,7 @@ def test_paper_b_recipes_follow_the_paper(name):
     assert (recipe.epochs, recipe.schedule, recipe.keep) == (200, "plateau", "best")
     assert (recipe.plateau_factor, recipe.plateau_epochs, recipe.stop_after) == (0.2, 10, 20)
     assert (recipe.scaling, recipe.label_smoothing) == ("unit", smoothing)
-    assert recipe.augmentation == Affine(
+    assert recipe.augmentation == AffineAugmentation(
         max_degrees=35, shift=0.3, zoom=0.3, brightness=0.4, channel_shift=60, fill="nearest"
     )
     assert max(getattr(m, "drop_prob", 0) for m in network.modules()) == pytest.approx(depth)
@@ -181,10 +181,10 @@ def test_a_papers_task_never_trains_on_a_given_test_split(photos):
 @given(st.integers(0, 2**32))
 def test_affine_views_stay_within_their_settings(seed):
     rng, photo = np.random.default_rng(seed), np.array(picture(size=(48, 48)))
-    assert (affine_view(photo, Affine(), rng) == photo).all()
+    assert (affine_view(photo, AffineAugmentation(), rng) == photo).all()
     spot = np.zeros((101, 101, 3), np.uint8)
     spot[48:53, 48:53] = 255
-    rows, columns = affine_view(spot, Affine(shift=0.3), rng)[..., 0].nonzero()
+    rows, columns = affine_view(spot, AffineAugmentation(shift=0.3), rng)[..., 0].nonzero()
     assert max(abs(rows.mean() - 50), abs(columns.mean() - 50)) <= 31
     grey = np.full((32, 32, 3), 100, np.uint8)
     view = affine_view(grey, RECIPES["vgg16"].augmentation, rng)

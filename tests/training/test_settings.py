@@ -4,9 +4,9 @@ import json
 import pytest
 
 from herdlens.errors import HerdlensError
-from herdlens.training import settings
-from herdlens.training.configuration import Affine
-from herdlens.training.recipes import RECIPES
+from herdlens.training.config import settings
+from herdlens.training.config.recipes import RECIPES
+from herdlens.training.config.schema import AffineAugmentation
 
 
 def resolve(*flags):
@@ -25,7 +25,7 @@ def test_flags_override_a_file_which_overrides_its_recipe(tmp_path):
     found = settings.resolve(
         [settings.from_file(tmp_path / "mine.toml"), settings.from_flags(["epochs=5"])]
     )
-    changes = {"epochs": 5, "head_lr": 1, "augmentation": Affine(max_degrees=10)}
+    changes = {"epochs": 5, "head_lr": 1, "augmentation": AffineAugmentation(max_degrees=10)}
     assert found == dataclasses.replace(RECIPES["vit"], **changes)
 
 

@@ -11,16 +11,18 @@ from pictures import LABELS, class_folders
 
 from herdlens.dataset.collection import read_collection
 from herdlens.errors import TrainingError
-from herdlens.training import checkpoints
-from herdlens.training.batches import Batches, Validation
-from herdlens.training.network import Network
-from herdlens.training.recipes import DEBUG, RECIPES
-from herdlens.training.schedule import is_finished, rate_share
-from herdlens.training.team import Team, mixed_precision
-from herdlens.training.trainer import Context, fit_averaged
+from herdlens.training.config.recipes import DEBUG, RECIPES
+from herdlens.training.data.loaders import EvalLoader, Shard, TrainLoader
+from herdlens.training.engine import checkpoints
+from herdlens.training.engine.context import Context
+from herdlens.training.engine.distributed import DistributedContext
+from herdlens.training.engine.lr_scheduler import is_finished, lr_multiplier
+from herdlens.training.engine.trainer import fit_averaged
+from herdlens.training.models.devices import mixed_precision
+from herdlens.training.models.network import Network
 
 CLASSES = tuple(LABELS.values())
-CPU = Team(device=torch.device("cpu"))
+CPU = DistributedContext(device=torch.device("cpu"))
 # With batch norm, stochastic depth, momentum and a best epoch to remember.
 CNN = dataclasses.replace(
     RECIPES["resnet50"],
@@ -43,14 +45,14 @@ def few(tmp_path_factory):
 def fitted(recipe, photos, folder, on_progress=lambda *_: None, val=None):
     torch.manual_seed(0)
     network = Network(recipe, len(CLASSES))
-    context = Context(team=CPU, on_progress=on_progress)
+    context = Context(dist=CPU, on_progress=on_progress)
     passes = [(photos, val or photos)] * recipe.passes
     return fit_averaged(network, CLASSES, passes, folder, context), network.state_dict()
 
 
 @pytest.mark.parametrize("recipe", [DEBUG, CNN], ids=["vit", "cnn"])
 def test_a_resumed_run_ends_as_an_unbroken_one(few, tmp_path, recipe, monkeypatch):
-    monkeypatch.setattr("herdlens.training.trainer.SECONDS_BETWEEN_CHECKPOINTS", -1)
+    monkeypatch.setattr("herdlens.training.engine.trainer.SECONDS_BETWEEN_CHECKPOINTS", -1)
     with pytest.raises(ZeroDivisionError):
         fitted(recipe, few, tmp_path / "stopped", lambda _, done, __: 1 / (done - 5))
     steps = []
@@ -81,16 +83,16 @@ def test_training_stops_early_and_keeps_the_best_epoch(few, tmp_path):
 
 def test_paper_b_callbacks():
     recipe, falling = RECIPES["vgg16"], [3.0, 2.0]
-    shares = [rate_share(recipe, 0, 100, falling + [2.5] * flat) for flat in (0, 9, 10, 19, 20)]
+    shares = [lr_multiplier(recipe, 0, 100, falling + [2.5] * flat) for flat in (0, 9, 10, 19, 20)]
     assert shares == pytest.approx([1, 1, 0.2, 0.2, 0.04])
     assert [is_finished(recipe, falling + [2.5] * flat) for flat in (19, 20)] == [False, True]
-    assert [rate_share(RECIPES["vit"], step, 100, []) for step in (0, 50)] == pytest.approx(
+    assert [lr_multiplier(RECIPES["vit"], step, 100, []) for step in (0, 50)] == pytest.approx(
         [1, 0.5]
     )
 
 
 def test_a_shuffle_shows_each_photo_once_and_weighting_evens_the_classes(few):
-    batches = Batches(few, CLASSES, dataclasses.replace(CNN, class_weighting=1), CPU)
+    batches = TrainLoader(few, CLASSES, dataclasses.replace(CNN, class_weighting=1))
     targets = torch.cat([batches[step][1] for step in range(batches.steps_per_epoch)]).argmax(1)
     assert targets.bincount().tolist() == [4, 0, 12]
     assert targets.bincount(batches.class_weights()[targets]).tolist() == pytest.approx([8, 0, 8])
@@ -98,7 +100,7 @@ def test_a_shuffle_shows_each_photo_once_and_weighting_evens_the_classes(few):
 
 @pytest.mark.parametrize("size", [1, 3, 20])
 def test_each_validation_photo_falls_to_one_process(few, size):
-    shares = [Validation(few, CLASSES, CNN, Team(rank, size)) for rank in range(size)]
+    shares = [EvalLoader(few, CLASSES, CNN, Shard(rank, size)) for rank in range(size)]
     seen = [bytes(p.numpy()) for share in shares for n in range(len(share)) for p in share[n][0]]
     assert len(seen) == len(set(seen)) == len(few)
 
@@ -144,6 +146,6 @@ def test_two_processes_give_the_result_of_one(run, photos, tmp_path, monkeypatch
     assert one["photo_head.weight"].abs().max() > 0.01
     torch.testing.assert_close(two, one, rtol=1e-4, atol=1e-5)
     curves = [(tmp_path / name / "curves.csv").read_text().splitlines() for name in ("one", "two")]
-    for alone, together in zip(*map(csv.DictReader, curves), strict=True):
-        assert alone["val_photos"] == together["val_photos"] == "9"
-        assert float(together["val_loss"]) == pytest.approx(float(alone["val_loss"]), rel=1e-4)
+    for alone, ddp_network in zip(*map(csv.DictReader, curves), strict=True):
+        assert alone["val_photos"] == ddp_network["val_photos"] == "9"
+        assert float(ddp_network["val_loss"]) == pytest.approx(float(alone["val_loss"]), rel=1e-4)

@@ -13,17 +13,17 @@ from scipy.special import softmax
 
 import herdlens
 from herdlens.dataset.collection import read_collection
-from herdlens.dataset.hashes import SeenPhotos, perceptual_hash
+from herdlens.dataset.perceptual_hash import HashIndex, perceptual_hash
 from herdlens.screening.findings import FINDINGS
 from herdlens.screening.metadata import Thresholds
 from herdlens.screening.model import open_session
-from herdlens.training import layers
-from herdlens.training.calibration import calibrate
-from herdlens.training.configuration import Targets
-from herdlens.training.model_file import network_graph
-from herdlens.training.network import Network
-from herdlens.training.recipes import DEBUG
-from herdlens.training.rules import Rules
+from herdlens.training.config.recipes import DEBUG
+from herdlens.training.config.schema import CalibrationTargets
+from herdlens.training.engine.calibration import calibrate
+from herdlens.training.export.model_file import export_network
+from herdlens.training.export.rules import Rules
+from herdlens.training.models import param_groups
+from herdlens.training.models.network import Network
 
 CLASSES = tuple(LABELS.values())
 
@@ -43,7 +43,7 @@ def test_from_a_leaking_split_to_a_model_that_screens(run, tmp_path):
     results = [screener.screen(picture(999, k)) for k in ("healthy-skin", "lsd-skin", "mange")]
     assert [result.finding for result in results] == ["no-signs", "lsd", "other-condition"]
     assert results[2].reason == "mange"
-    seen = SeenPhotos(screener.model.metadata.training_hashes)
+    seen = HashIndex(screener.model.metadata.training_hashes)
     used = read_collection(tmp_path / "run" / "split.csv").photos
     assert len(used) == 60
     for photo in used:
@@ -117,7 +117,7 @@ def test_any_timm_layout_gives_logits_and_a_map(backbone):
     for top_patches in (0, 8):
         recipe = dataclasses.replace(DEBUG, backbone=backbone, top_patches=top_patches)
         network = Network(recipe, 3)
-        assert "the backbone from" in layers.summary(network)
+        assert "the backbone from" in param_groups.summary(network)
         logits, evidence, _ = network(torch.zeros(2, 64, 64, 3))
         assert (logits.shape, evidence.shape) == ((2, 3), (2, 3, 2, 2))
 
@@ -126,7 +126,7 @@ def test_the_quantised_graph_agrees_with_its_network():
     torch.manual_seed(0)
     network = Network(DEBUG, 3).eval()
     torch.nn.init.normal_(network.photo_head.weight, std=0.2)
-    graph = network_graph(network, 64)
+    graph = export_network(network, 64)
     assert any(tensor.name.endswith(".int8") for tensor in graph.graph.initializer)
     pixels = np.array(picture(size=(64, 64)))
     (logits,) = open_session(graph.SerializeToString()).run(["logits"], {"photo": pixels})
@@ -139,10 +139,12 @@ def test_calibration_recovers_a_temperature_and_bounds_missed_cases():
     logits = rng.normal(0, 6, (4000, 5))
     chances = softmax(logits, axis=1)
     truth = np.array([rng.choice(5, p=row) for row in chances])
-    found = calibrate(2 * logits, [CLASSES[index] for index in truth], CLASSES, Targets())
+    found = calibrate(
+        2 * logits, [CLASSES[index] for index in truth], CLASSES, CalibrationTargets()
+    )
     assert found.temperature == pytest.approx(2, abs=0.15)
     risk = chances[:, [0, 1, 3]].sum(1)
-    assert (risk[truth < 2] < found.clear).mean() <= Targets().diseased_cleared
+    assert (risk[truth < 2] < found.clear).mean() <= CalibrationTargets().diseased_cleared
 
 
 @given(st.lists(st.floats(-8, 8), min_size=5, max_size=5), st.sampled_from([50, 500]))

@@ -9,7 +9,7 @@ import typer
 from herdlens.cli.collection import Labels, Source, open_collection
 from herdlens.cli.terminal import needs_extra, out, plain, progress, say, show_table
 from herdlens.errors import CollectionError
-from herdlens.screening.discovery import counted
+from herdlens.files.plural import counted
 from herdlens.screening.model import Model
 
 app = typer.Typer(no_args_is_help=True, help="Audit or split a collection of photos.")
@@ -32,8 +32,8 @@ def audit(
     """Look for copies, leaks, poor photos, wrong labels and shortcuts. Labels are optional."""
     with needs_extra("train"):
         from herdlens.dataset import audit as auditing
-        from herdlens.dataset.audit_page import write_audit_page
-        from herdlens.dataset.documents import check_outputs, write_json
+        from herdlens.dataset.audit_report import write_audit_page
+        from herdlens.files.json_reports import check_outputs, write_json
 
     check_outputs("audit", output, report)
     collection = open_collection(source, label, lenient=True)
@@ -70,10 +70,10 @@ def split(
 ) -> None:
     """Write a stratified split that keeps copies, animals and farms together."""
     with needs_extra("train"):
-        from herdlens.dataset.fields import SPLITS
-        from herdlens.dataset.grouping import examine
-        from herdlens.dataset.splitting import check_ratios, split_photos, split_warnings
-        from herdlens.dataset.writing import check_destination, write_split
+        from herdlens.dataset.duplicates.groups import group_photos
+        from herdlens.dataset.readers.columns import SPLITS
+        from herdlens.dataset.split import check_ratios, split_photos, split_warnings
+        from herdlens.dataset.split_writer import check_destination, write_split
 
     try:
         shares = [float(share) for share in ratios.replace("/", ",").split(",")]
@@ -83,16 +83,16 @@ def split(
     collection = open_collection(source, label)
     check_destination(output, collection.photos)
     with progress() as show:
-        examined = examine(collection.photos, Model(), show)
-    photos = split_photos(examined, shares, seed, folds)
+        grouped = group_photos(collection.photos, Model(), show)
+    photos = split_photos(grouped, shares, seed, folds)
     write_split(photos, output)
 
     names = sorted({photo.label.name for photo in photos})
     counts = {n: dict(Counter(str(p.split) for p in photos if p.label.name == n)) for n in names}
     _show_classes(counts, list(SPLITS))
-    for line in (*examined.left_out(), *split_warnings(photos, shares)):
+    for line in (*grouped.left_out(), *split_warnings(photos, shares)):
         say(line, style="yellow")
-    say(examined.how_grouped())
+    say(grouped.how_grouped())
     say(f"Manifest: {output / 'manifest.csv'}")
 
 

@@ -8,9 +8,9 @@ import typer
 from herdlens.cli.collection import Labels, Source, open_collection
 from herdlens.cli.terminal import needs_extra, out, plain, progress, say, show_table
 from herdlens.errors import InputError
-from herdlens.screening.discovery import counted
+from herdlens.files.plural import counted
 from herdlens.screening.screener import Screener
-from herdlens.training.configuration import BUILT_IN
+from herdlens.training.config.schema import BUILT_IN
 
 if TYPE_CHECKING:
     from herdlens.evaluation.tables import Table
@@ -43,10 +43,10 @@ def evaluate(
 ) -> None:
     """Measure models on labelled photos, through the same code as `screen`."""
     with needs_extra("train"):
-        from herdlens.dataset.documents import check_outputs, write_json
         from herdlens.evaluation import evaluation, tables
         from herdlens.evaluation.report import write_report
         from herdlens.evaluation.selection import select
+        from herdlens.files.json_reports import check_outputs, write_json
 
     if not 0 < prevalence < 1:
         raise InputError(f"--prevalence {prevalence:g} must lie between 0 and 1: 5% is 0.05")

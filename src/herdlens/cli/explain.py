@@ -7,10 +7,11 @@ import typer
 
 from herdlens.cli.terminal import EXIT_SOME_UNREADABLE, needs_extra, out, progress, say, show_table
 from herdlens.errors import InputError
-from herdlens.screening.discovery import Search, counted
+from herdlens.files.plural import counted
+from herdlens.screening.discovery import Search
 from herdlens.screening.findings import FLAGGED
 from herdlens.screening.model import Model
-from herdlens.training.configuration import BUILT_IN, Recipe
+from herdlens.training.config.schema import BUILT_IN, Recipe
 
 _SAMPLE = 40
 
@@ -32,10 +33,10 @@ def explain(
 ) -> None:
     """Draw Grad-CAM or attention rollout beside the heatmap, and test them by deletion."""
     with needs_extra("train"):
-        from herdlens.dataset.documents import check_outputs, write_json
-        from herdlens.training.adaptation import built_in_network
-        from herdlens.training.decoding import spread
-        from herdlens.training.explaining import explanation as explaining
+        from herdlens.files.json_reports import check_outputs, write_json
+        from herdlens.training.data.images import evenly_spaced
+        from herdlens.training.explain import explanation as explaining
+        from herdlens.training.models.adapter import built_in_network
         from herdlens.training.run_folder import Run
 
     check_outputs(explaining.KIND, output, report)
@@ -48,7 +49,7 @@ def explain(
             say("An ensemble has only a heatmap. For Grad-CAM, explain one of its members.")
         if not photos:
             sick = [p.path for p in trained.photos("val") if p.label.finding in FLAGGED]
-            paths = spread(sick, _SAMPLE)
+            paths = evenly_spaced(sick, _SAMPLE)
     elif photos:
         model, network = Model(), built_in_network()
     else:

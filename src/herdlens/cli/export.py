@@ -10,11 +10,11 @@ import typer
 from herdlens.cli.terminal import needs_extra, out, say, show_table
 from herdlens.cli.train import Cpu, training_context
 from herdlens.errors import InputError
-from herdlens.screening.discovery import counted
-from herdlens.training.exporting.formats import Format
+from herdlens.files.plural import counted
+from herdlens.training.deployment.formats import Format
 
 if TYPE_CHECKING:
-    from herdlens.training.exporting.export import Exported
+    from herdlens.training.deployment.exporter import Exported
 
 
 def export(
@@ -38,10 +38,10 @@ def export(
     if form is Format.PTE:
         logging.disable(logging.WARNING)  # ExecuTorch's imports warn of their own internals.
         with needs_extra("mobile"):
-            importlib.import_module("herdlens.training.exporting.pte")
+            importlib.import_module("herdlens.training.deployment.pte")
     with needs_extra("train"):
-        from herdlens.dataset.documents import check_outputs, write_json
-        from herdlens.training.exporting import export as exporting
+        from herdlens.files.json_reports import check_outputs, write_json
+        from herdlens.training.deployment import exporter as exporting
         from herdlens.training.run_folder import Run
 
     check_outputs(exporting.KIND, figures, None)

@@ -8,7 +8,7 @@ import typer
 from herdlens.cli.collection import Labels, Source, open_collection
 from herdlens.cli.terminal import needs_extra, progress, say
 from herdlens.cli.train import Cpu, Task, training_context
-from herdlens.screening.discovery import counted
+from herdlens.files.plural import counted
 
 app = typer.Typer(no_args_is_help=True, help="Draw synthetic pictures of disease to train on.")
 
@@ -27,8 +27,8 @@ def train(
 ) -> None:
     """Train the conditional GAN on the diseased train photos. The same command resumes."""
     with needs_extra("train"):
-        from herdlens.training.gan.training import GanSettings, train_gan
-        from herdlens.training.settings import overlay
+        from herdlens.training.config.settings import overlay
+        from herdlens.training.gan.trainer import GanSettings, train_gan
 
     flags = {"epochs": epochs, "task": task, "seed": seed}
     settings = overlay(GanSettings(), {k: value for k, value in flags.items() if value is not None})

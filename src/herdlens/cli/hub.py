@@ -12,7 +12,7 @@ import typer
 from herdlens.cli.serve import Database, DataFolder, hub_folder
 from herdlens.cli.terminal import EXIT_SOME_UNREADABLE, needs_extra, out, plain, say
 from herdlens.errors import InputError, OutputError
-from herdlens.screening.files import check_folder
+from herdlens.files.outputs import check_folder
 
 app = typer.Typer(no_args_is_help=True, help="Back up, restore, import to and export from a hub.")
 
@@ -40,7 +40,7 @@ class Order(StrEnum):
 def backup(output: Output, data: DataFolder = None, database: Database = None) -> None:
     """Write the whole hub to one ZIP file."""
     with _opened(data, database):
-        from herdlens.hub.backup import back_up
+        from herdlens.hub.runtime.backup import back_up
 
         _check_new(output)
         back_up(output.absolute())
@@ -55,8 +55,8 @@ def restore(
 ) -> None:
     """Make a hub from a backup, in a new folder and an empty database of either kind."""
     with needs_extra("hub"):
-        from herdlens.hub import backup
-        from herdlens.hub.config import Config
+        from herdlens.hub.runtime import backup
+        from herdlens.hub.runtime.config import Config
 
         backup.restore(file, Config(folder=hub_folder(data), database_url=database or None))
     say(f"Restored to {hub_folder(data)}.")
@@ -70,7 +70,7 @@ def password(
 ) -> None:
     """Replace a lost password. It asks for the new one, or reads it from a pipe."""
     with _opened(data, database):
-        from herdlens.hub.accounts.signing_in import named, replace_password
+        from herdlens.hub.accounts.login import named, replace_password
 
         user = named(name)
         if sys.stdin.isatty():
@@ -117,8 +117,8 @@ def export(output: Output, data: DataFolder = None, database: Database = None) -
     """Export every report, to a .csv or a .geojson file."""
     with _opened(data, database):
         from herdlens.hub.exchange.exporting import WRITERS
-        from herdlens.hub.folder import durable
         from herdlens.hub.models import Report
+        from herdlens.hub.runtime.folder import durable
 
         write = WRITERS.get(output.suffix.lower().removeprefix("."))
         if write is None:
@@ -152,8 +152,8 @@ def collection(
 @contextmanager
 def _opened(data: Path | None, database: str | None, *, create: bool = False) -> Iterator[None]:
     with needs_extra("hub"):
-        from herdlens.hub import folder
-        from herdlens.hub.config import Config
+        from herdlens.hub.runtime import folder
+        from herdlens.hub.runtime.config import Config
 
         config = Config(folder=hub_folder(data), database_url=database or None)
         if not (create or (config.folder / folder.PAIRING).exists()):

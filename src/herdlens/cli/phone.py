@@ -20,7 +20,7 @@ def app(
     model: PhoneModel = None,
 ) -> None:
     """Write the phone app as static files, for any HTTPS host."""
-    from herdlens.hub.app_files import write_app
+    from herdlens.hub.phone_app.static_site import write_app
 
     loaded = Model(model)
     download = write_app(output, loaded)

@@ -10,10 +10,11 @@ import typer
 from herdlens.cli import screen_display
 from herdlens.cli.terminal import EXIT_SOME_UNREADABLE, err, out, progress, say, until_pipe_closes
 from herdlens.errors import InputError, OutputError
+from herdlens.files.plural import counted
 from herdlens.screening.batch import result_files
 from herdlens.screening.batch.result_files import Format
 from herdlens.screening.batch.run import Job, start
-from herdlens.screening.discovery import MAX_LIST_BYTES, counted, listed_paths
+from herdlens.screening.discovery import MAX_LIST_BYTES, listed_paths
 from herdlens.screening.findings import Finding
 from herdlens.screening.screener import Screener
 

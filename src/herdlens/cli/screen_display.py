@@ -6,10 +6,10 @@ from rich.padding import Padding
 from rich.table import Table
 
 from herdlens.cli.terminal import plain
+from herdlens.files.plural import counted
 from herdlens.screening.advice import percent, title
 from herdlens.screening.batch.run import Run
 from herdlens.screening.batch.summary import Summary
-from herdlens.screening.discovery import counted
 from herdlens.screening.findings import DISEASES, FLAGGED, NOT_CLEARED, Finding
 from herdlens.screening.result import Screening
 

@@ -11,7 +11,8 @@ import typer
 from herdlens.cli.phone import PhoneModel
 from herdlens.cli.terminal import needs_extra, out, plain
 from herdlens.errors import HerdlensError
-from herdlens.screening.model import Model, usable_cores
+from herdlens.files.parallel import usable_cores
+from herdlens.screening.model import Model
 
 DataFolder = Annotated[
     Path | None,
@@ -57,9 +58,9 @@ def serve(
     with needs_extra("hub"):
         import segno  # noqa: F401  # Missed now, not after the port is taken.
 
-        from herdlens.hub import addresses, folder, server
-        from herdlens.hub.app_files import check_built
-        from herdlens.hub.config import Config
+        from herdlens.hub.phone_app.static_site import check_built
+        from herdlens.hub.runtime import addresses, folder, server
+        from herdlens.hub.runtime.config import Config
 
     check_built()
     public = [addresses.public_url(public_url)] if public_url else []

@@ -9,11 +9,11 @@ import typer
 
 from herdlens.cli.collection import Labels, Source, open_collection
 from herdlens.cli.terminal import needs_extra, out, progress, say, show_table
-from herdlens.training.recipes import RECIPES
+from herdlens.training.config.recipes import RECIPES
 
 if TYPE_CHECKING:
-    from herdlens.training.repeats import Summary
-    from herdlens.training.trainer import Context
+    from herdlens.training.engine.context import Context
+    from herdlens.training.run_summary import Summary
 
 Task: TypeAlias = Annotated[
     str | None,
@@ -59,7 +59,7 @@ def train(
 ) -> None:
     """Train, calibrate and export a model. The same command again resumes a stopped run."""
     with needs_extra("train"):
-        from herdlens.training import settings
+        from herdlens.training.config import settings
 
     flags = {"recipe": recipe, "backbone": backbone, "task": task, "epochs": epochs, "seed": seed}
     resolved = settings.resolve(
@@ -82,9 +82,9 @@ def train(
         synthetic=synthetic,
     )
     with training_context(cpu=cpu) as context:
-        photos = open_collection(source, label, quiet=not context.team.leads).photos
+        photos = open_collection(source, label, quiet=not context.dist.is_main).photos
         summary = job.train(photos, asked, context)
-    if not context.team.leads:
+    if not context.dist.is_main:
         return
     if summary:
         _show_summary(summary)
@@ -97,15 +97,15 @@ def train(
 @contextmanager
 def training_context(*, cpu: bool, alone: bool = False) -> Iterator["Context"]:
     """Join the processes that `torchrun` started, if any. Only their leader speaks."""
-    from herdlens.training.team import assembled
-    from herdlens.training.trainer import Context
+    from herdlens.training.engine.context import Context
+    from herdlens.training.engine.distributed import init_distributed
 
-    with assembled(cpu=cpu, alone=alone) as team:
-        if not team.leads:
-            yield Context(team=team)
+    with init_distributed(cpu=cpu, alone=alone) as dist:
+        if not dist.is_main:
+            yield Context(dist=dist)
             return
         with progress() as show:
-            yield Context(team=team, on_progress=show, say=say)
+            yield Context(dist=dist, on_progress=show, log=say)
 
 
 def _show_summary(summary: "Summary") -> None:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from herdlens.dataset.collection import Collection, Photo
-from herdlens.dataset.fields import SPLITS
-from herdlens.dataset.grouping import Examined, examine, ids_across_splits
-from herdlens.dataset.labels import UNLABELLED
+from herdlens.dataset.duplicates.groups import GroupedPhotos, group_photos, ids_across_splits
+from herdlens.dataset.readers.columns import SPLITS
+from herdlens.dataset.readers.labels import UNLABELLED
+from herdlens.dataset.scan import PhotoScan
 from herdlens.dataset.shortcuts import Shortcuts, measure_shortcuts
-from herdlens.dataset.survey import Facts, OnProgress, no_progress
 from herdlens.errors import PhotoError
+from herdlens.files.progress import OnProgress, no_progress
 from herdlens.screening.findings import Finding
 from herdlens.screening.model import Model
 
@@ -109,8 +110,8 @@ class Audit:
 def audit(collection: Collection, model: Model, on_progress: OnProgress = no_progress) -> Audit:
     """Run every check."""
     photos = collection.photos
-    examined = examine(photos, model, on_progress)
-    readable, copies = examined.readable(), examined.copies
+    grouped = group_photos(photos, model, on_progress)
+    readable, copies = grouped.readable(), grouped.copies
 
     def names(groups: list[list[int]]) -> list[list[str]]:
         return [[photos[index].name for index in group] for group in groups]
@@ -118,7 +119,7 @@ def audit(collection: Collection, model: Model, on_progress: OnProgress = no_pro
     def mixed(key: Callable[[int], Hashable]) -> list[list[str]]:
         return names([group for group in copies if len(set(map(key, group)) - {None}) > 1])
 
-    def remarks(reason: Callable[[Photo, Facts], str | None]) -> list[Remark]:
+    def remarks(reason: Callable[[Photo, PhotoScan], str | None]) -> list[Remark]:
         found = ((photos[i].name, reason(photos[i], facts)) for i, facts in readable.items())
         return [Remark(name, str(text)) for name, text in found if text]
 
@@ -136,7 +137,7 @@ def audit(collection: Collection, model: Model, on_progress: OnProgress = no_pro
         classes={name: dict(classes[name]) for name in sorted(classes)},
         unreadable=[
             Remark(photo.name, str(item))
-            for photo, item in zip(photos, examined.facts, strict=True)
+            for photo, item in zip(photos, grouped.facts, strict=True)
             if isinstance(item, PhotoError)
         ],
         groups=names(copies),
@@ -146,7 +147,7 @@ def audit(collection: Collection, model: Model, on_progress: OnProgress = no_pro
         conflicting_labels=mixed(
             lambda i: None if photos[i].label == UNLABELLED else photos[i].label
         ),
-        copied_from_train=_copied_from_train(examined),
+        copied_from_train=_copied_from_train(grouped),
         ids_across_splits=ids_across_splits(photos),
         poor_quality=remarks(lambda _, facts: facts.flaw),
         low_psnr=remarks(lambda _, f: f"PSNR {f.psnr:.1f} dB" if f.psnr <= MIN_PSNR else None),
@@ -155,28 +156,28 @@ def audit(collection: Collection, model: Model, on_progress: OnProgress = no_pro
         shortcuts=measure_shortcuts(
             [readable[index] for index in labelled],
             [photos[index].label.name for index in labelled],
-            [examined.groups[index] for index in labelled],
+            [grouped.groups[index] for index in labelled],
         ),
         photos=[_record(photo, readable.get(index)) for index, photo in enumerate(photos)],
     )
 
 
-def _copied_from_train(examined: Examined[Facts]) -> dict[str, int]:
-    present = {photo.split for photo in examined.photos}
+def _copied_from_train(grouped: GroupedPhotos[PhotoScan]) -> dict[str, int]:
+    present = {photo.split for photo in grouped.photos}
     counts: Counter[str | None] = Counter()
-    for group in examined.copies:
-        splits = [examined.photos[index].split for index in group]
+    for group in grouped.copies:
+        splits = [grouped.photos[index].split for index in group]
         counts.update(splits if "train" in splits else [])
     return {split: counts[split] for split in ("val", "test") if {"train", split} <= present}
 
 
-def _not_cattle(photo: Photo, facts: Facts) -> str | None:
+def _not_cattle(photo: Photo, facts: PhotoScan) -> str | None:
     chance = facts.probabilities[Finding.NOT_CATTLE] or 0
     doubted = chance >= _SURE and photo.label.finding != Finding.NOT_CATTLE
     return f"P(not-cattle) is {chance:.2f}" if doubted else None
 
 
-def _mislabelled(photo: Photo, facts: Facts) -> str | None:
+def _mislabelled(photo: Photo, facts: PhotoScan) -> str | None:
     top = max(facts.probabilities, key=lambda finding: facts.probabilities[finding] or 0)
     chance, stated = facts.probabilities[top] or 0, photo.label.finding
     # The model cannot doubt a finding that it lacks, or tell a new disease from those it knows.
@@ -187,7 +188,7 @@ def _mislabelled(photo: Photo, facts: Facts) -> str | None:
     return f"P({top}) is {chance:.2f}" if doubted else None
 
 
-def _record(photo: Photo, facts: Facts | None) -> dict[str, Any]:
+def _record(photo: Photo, facts: PhotoScan | None) -> dict[str, Any]:
     record: dict[str, Any] = {"path": photo.name, "label": photo.label.name, "split": photo.split}
     if facts is not None:
         record |= {

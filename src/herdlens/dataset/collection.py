@@ -6,15 +6,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from herdlens.dataset import sidecars, synthetic
-from herdlens.dataset.fields import LABEL_NAMES, split_named
-from herdlens.dataset.folders import read_folders, split_of
-from herdlens.dataset.labels import UNLABELLED, Names, how_to_map
-from herdlens.dataset.locating import locate_rows
-from herdlens.dataset.manifest import Listed
+from herdlens.dataset import synthetic
+from herdlens.dataset.readers import sidecars
+from herdlens.dataset.readers.columns import LABEL_NAMES, split_named
+from herdlens.dataset.readers.folders import read_folders, split_of
+from herdlens.dataset.readers.labels import UNLABELLED, Names, how_to_map
+from herdlens.dataset.readers.manifest import ManifestRow
+from herdlens.dataset.readers.manifest_paths import resolve_rows
 from herdlens.errors import CollectionError
-from herdlens.screening.discovery import Search, counted
-from herdlens.screening.files import head
+from herdlens.files.outputs import head
+from herdlens.files.plural import counted
+from herdlens.screening.discovery import Search
 from herdlens.screening.metadata import Label
 
 _MANIFEST_NAMES = ("manifest.csv", "manifest.json")
@@ -63,7 +65,7 @@ def read_collection(
     names = Names([top, root, *([manifest.parent] if manifest else [])], labels or {})
     reader = _Reader(root, names, _sidecars(found, top, root), own_split)
 
-    rows = locate_rows(manifest, files) if manifest else {}
+    rows = resolve_rows(manifest, files) if manifest else {}
     if manifest and own_split and manifest.parent == top:
         inside = os.path.abspath(root) + os.sep
         rows = {path: row for path, row in rows.items() if os.path.abspath(path).startswith(inside)}
@@ -159,10 +161,10 @@ class _Reader:
         meanings = read_folders(self._root, {file.parent for file in files}, self._names)
         for file in files:
             meaning = meanings[file.parent]
-            row = Listed(str(file), str(file), meaning.name, meaning.split, {})
+            row = ManifestRow(str(file), str(file), meaning.name, meaning.split, {})
             self.add(file, row, guessed=meaning.guessed)
 
-    def add(self, path: Path, row: Listed, *, guessed: bool = False) -> None:
+    def add(self, path: Path, row: ManifestRow, *, guessed: bool = False) -> None:
         metadata = dict(row.metadata)
         try:
             metadata = self.extras.metadata(path) | metadata

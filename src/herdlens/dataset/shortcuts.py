@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import balanced_accuracy_score
 
-from herdlens.dataset.splitting import assign
-from herdlens.dataset.survey import Facts
+from herdlens.dataset.scan import PhotoScan
+from herdlens.dataset.split import assign
 
 _FOLDS = 5
 _MAX_PER_CLASS = 1000  # More photos would not change the verdict.
@@ -30,7 +30,7 @@ class Shortcuts:
 
 
 def measure_shortcuts(
-    facts: Sequence[Facts], classes: Sequence[str], groups: Sequence[int]
+    facts: Sequence[PhotoScan], classes: Sequence[str], groups: Sequence[int]
 ) -> Shortcuts | None:
     """`None` unless two classes each have enough unrelated photos to cross-validate."""
     unrelated = Counter(name for name, _ in set(zip(classes, groups, strict=True)))

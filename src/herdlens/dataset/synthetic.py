@@ -6,7 +6,8 @@ from pathlib import Path
 
 from PIL import Image, PngImagePlugin
 
-from herdlens.screening.files import head, replacing
+from herdlens.files.atomic import atomic_write
+from herdlens.files.outputs import head
 
 COLUMN = "synthetic"
 # IPTC's term for a picture that a trained model made.
@@ -28,6 +29,6 @@ def save_marked(picture: Image.Image, folder: Path) -> str:
     name = f"synthetic-{hashlib.sha256(picture.tobytes()).hexdigest()[:16]}.png"
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Source", _MARK)
-    with replacing(folder / name) as file:
+    with atomic_write(folder / name) as file:
         picture.save(file, "PNG", pnginfo=notes)
     return name

@@ -8,18 +8,19 @@ from typing import Any, TypeVar
 import numpy as np
 
 from herdlens.dataset.collection import Photo
-from herdlens.dataset.fields import field_named
-from herdlens.dataset.grouping import Examined, examine
-from herdlens.dataset.survey import Facts, OnProgress, no_progress
+from herdlens.dataset.duplicates.groups import GroupedPhotos, group_photos
+from herdlens.dataset.readers.columns import field_named
+from herdlens.dataset.scan import PhotoScan
 from herdlens.errors import CollectionError
-from herdlens.evaluation.answers import outcomes_of, screen_photos, screen_under_conditions
 from herdlens.evaluation.comparison import Comparison, compare
-from herdlens.evaluation.conditions import CONDITIONS
+from herdlens.evaluation.field_conditions import CONDITIONS
 from herdlens.evaluation.intervals import Rate
 from herdlens.evaluation.metrics import Ints, Mask
 from herdlens.evaluation.outcomes import Outcomes
+from herdlens.evaluation.predictions import outcomes_of, screen_photos, screen_under_conditions
 from herdlens.evaluation.scores import Scores, headline, score
 from herdlens.evaluation.selection import Selection, caveats, recognised
+from herdlens.files.progress import OnProgress, no_progress
 from herdlens.screening.findings import FINDINGS, SCORED
 from herdlens.screening.model import DEFAULT_MODEL, Model
 from herdlens.screening.screener import Screener
@@ -94,24 +95,24 @@ def evaluate(
     # The built-in model finds the copies, so that groups do not depend on the model under test.
     loaded = {screener.model.path: screener.model for screener in screeners.values()}
     built_in = loaded.get(DEFAULT_MODEL) or Model()
-    examined = examine(photos, built_in, on_progress)
-    if not examined.readable():
-        raise CollectionError(f"none of the photos could be read. {examined.left_out()[0]}")
-    seen = {name: recognised(examined, model.training_hashes) for name, model in models.items()}
+    grouped = group_photos(photos, built_in, on_progress)
+    if not grouped.readable():
+        raise CollectionError(f"none of the photos could be read. {grouped.left_out()[0]}")
+    seen = {name: recognised(grouped, model.training_hashes) for name, model in models.items()}
     new = ~np.any(list(seen.values()), axis=0)
     new_photos = [photo for photo, is_new in zip(photos, new, strict=True) if is_new]
 
     results, outcomes, fair = [], {}, {}
     for name, screener in screeners.items():
         if screener.model.id == built_in.id:  # It has just judged every photo.
-            judged = map(examined.readable().get, range(len(photos)))
-            answers = outcomes_of(judged, photos, examined.groups, screener)
+            judged = map(grouped.readable().get, range(len(photos)))
+            answers = outcomes_of(judged, photos, grouped.groups, screener)
         else:
             stage = f"Screening with {screener.model.id}"
             screened = _with_progress(
                 screen_photos(screener, photos), stage, len(photos), on_progress
             )
-            answers = outcomes_of(screened, photos, examined.groups, screener)
+            answers = outcomes_of(screened, photos, grouped.groups, screener)
         outcomes[name], fair[name] = answers, answers[new]
         results.append(
             ModelResult(
@@ -127,10 +128,10 @@ def evaluate(
     evaluation = Evaluation(
         prevalence=settings.prevalence,
         split=selection.split,
-        notes=[*selection.notes, *caveats(examined, new, models)],
+        notes=[*selection.notes, *caveats(grouped, new, models)],
         models=results,
         comparisons=compare(fair) if new.any() else [],
-        photos=_records(examined, seen, outcomes, screeners),
+        photos=_records(grouped, seen, outcomes, screeners),
     )
     shown = (new_photos, fair) if new.any() else (list(photos), outcomes)
     return evaluation, Evidence(*shown, screeners)
@@ -191,7 +192,7 @@ def _stressed(
 
 
 def _records(
-    examined: Examined[Facts],
+    grouped: GroupedPhotos[PhotoScan],
     seen: dict[str, Mask],
     outcomes: dict[str, Outcomes],
     screeners: dict[str, Screener],
@@ -208,10 +209,10 @@ def _records(
         {
             "path": photo.name,
             "label": photo.label.name,
-            "group": examined.groups[index] + 1,
-            "unreadable": None if isinstance(facts, Facts) else str(facts),
+            "group": grouped.groups[index] + 1,
+            "unreadable": None if isinstance(facts, PhotoScan) else str(facts),
             "metadata": photo.metadata,
             "answers": {name: answer(name, index) for name in outcomes},
         }
-        for index, (photo, facts) in enumerate(zip(examined.photos, examined.facts, strict=True))
+        for index, (photo, facts) in enumerate(zip(grouped.photos, grouped.facts, strict=True))
     ]

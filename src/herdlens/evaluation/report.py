@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from herdlens.dataset.captions import caption
 from herdlens.dataset.collection import Photo
-from herdlens.dataset.documents import caption
 from herdlens.evaluation import plots, tables
 from herdlens.evaluation.evaluation import Evaluation, Evidence, ModelResult
 from herdlens.evaluation.outcomes import Outcomes
+from herdlens.files.html import inline, write_page
+from herdlens.files.parallel import map_in_order
 from herdlens.screening.advice import percent
 from herdlens.screening.findings import CLEARING, DISEASES
-from herdlens.screening.pages import inline, write_page
-from herdlens.screening.parallel import map_in_order
 from herdlens.screening.result import Screening
 
 _MISTAKES = 24

@@ -7,13 +7,13 @@ import numpy as np
 
 from herdlens.dataset import synthetic
 from herdlens.dataset.collection import Collection, Photo
-from herdlens.dataset.fields import SPLITS, split_named
-from herdlens.dataset.grouping import Examined, ids_across_splits
-from herdlens.dataset.hashes import SeenPhotos
-from herdlens.dataset.survey import Facts
+from herdlens.dataset.duplicates.groups import GroupedPhotos, ids_across_splits
+from herdlens.dataset.perceptual_hash import HashIndex
+from herdlens.dataset.readers.columns import SPLITS, split_named
+from herdlens.dataset.scan import PhotoScan
 from herdlens.errors import CollectionError
 from herdlens.evaluation.metrics import Mask
-from herdlens.screening.discovery import counted
+from herdlens.files.plural import counted
 from herdlens.screening.metadata import Metadata
 
 _FEW_GROUPS = 20
@@ -54,28 +54,32 @@ def select(collection: Collection, split: str | None) -> Selection:
     return Selection(split, [photo for photo in photos if photo.split == split], notes)
 
 
-def recognised(examined: Examined[Facts], hashes: str) -> Mask:
+def recognised(grouped: GroupedPhotos[PhotoScan], hashes: str) -> Mask:
     """The photos that are among a model's hashes."""
-    memory = SeenPhotos(hashes)
-    seen = np.array([isinstance(f, Facts) and f.perceptual_hash in memory for f in examined.facts])
-    for group in examined.copies:  # A crop escapes the hash, but not the photo that it came from.
+    memory = HashIndex(hashes)
+    seen = np.array(
+        [isinstance(f, PhotoScan) and f.perceptual_hash in memory for f in grouped.facts]
+    )
+    for group in grouped.copies:  # A crop escapes the hash, but not the photo that it came from.
         seen[group] = seen[group].any()
     return seen
 
 
-def caveats(examined: Examined[Facts], new: Mask, models: Mapping[str, Metadata]) -> Iterator[str]:
+def caveats(
+    grouped: GroupedPhotos[PhotoScan], new: Mask, models: Mapping[str, Metadata]
+) -> Iterator[str]:
     """What limits the scores of the `new` photos."""
     if not new.any():
         yield "A model was trained on every one of these photos, so no score here is a fair one."
     elif not new.all():
         yield f"Scored apart: {counted(int((~new).sum()), 'photo')} that a model was trained on."
-    if 0 < (groups := len(set(np.array(examined.groups)[new]))) < _FEW_GROUPS:
+    if 0 < (groups := len(set(np.array(grouped.groups)[new]))) < _FEW_GROUPS:
         yield f"Only {counted(groups, 'group')} of related photos: even the intervals are rough."
-    if unreadable := len(examined.photos) - len(examined.readable()):
+    if unreadable := len(grouped.photos) - len(grouped.readable()):
         yield f"Counted as errors: {counted(unreadable, 'file')} that could not be read."
-    labelled = {photo.label.finding for photo in examined.photos}
+    labelled = {photo.label.finding for photo in grouped.photos}
     for name, model in models.items():
-        if tuned := int((recognised(examined, model.calibration_hashes) & new).sum()):
+        if tuned := int((recognised(grouped, model.calibration_hashes) & new).sum()):
             yield (
                 f"The thresholds of {name} were set on {tuned:,} of these photos, which flatters "
                 "its calibration and the findings that it gives."

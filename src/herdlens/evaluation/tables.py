@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from herdlens.evaluation.evaluation import Evaluation, ModelResult
 from herdlens.evaluation.intervals import Estimate, Rate
 from herdlens.evaluation.scores import Classification, Scores
-from herdlens.screening.discovery import counted
+from herdlens.files.plural import counted
 from herdlens.screening.findings import FINDINGS
 
 _TITLES = {

@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.urls import URLPattern, path
 
 from herdlens.hub.errors import RefusedError
-from herdlens.hub.guards import problem
+from herdlens.hub.middleware import problem
 from herdlens.hub.models import Role, User
 
 PUBLIC = None

@@ -20,7 +20,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "herdlens.hub.guards.guard",
+    "herdlens.hub.middleware.guard",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -70,7 +70,7 @@ LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "queue"
 SESSION_COOKIE_NAME = "herdlens_session"
 CSRF_COOKIE_NAME = "herdlens_csrf"
-CSRF_FAILURE_VIEW = "herdlens.hub.guards.stale_form"
+CSRF_FAILURE_VIEW = "herdlens.hub.middleware.stale_form"
 
 # By name and address together, so that a stranger cannot lock a vet out during an outbreak.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
@@ -80,7 +80,7 @@ AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
-AXES_LOCKOUT_CALLABLE = "herdlens.hub.accounts.signing_in.locked_out"
+AXES_LOCKOUT_CALLABLE = "herdlens.hub.accounts.login.locked_out"
 NINJA_NUM_PROXIES = 0  # The server has already worked out the client's address.
 
 # Without this, Django keeps quiet about a failed request unless it is debugging.

@@ -8,8 +8,8 @@ from django.views.decorators.http import require_safe
 from django.views.generic import RedirectView
 
 from herdlens._version import __version__
-from herdlens.hub import guards
-from herdlens.hub.accounts import people, signing_in, systems, teams
+from herdlens.hub import middleware
+from herdlens.hub.accounts import login, people, systems, teams
 from herdlens.hub.api.root import api
 from herdlens.hub.exchange import views as exchange
 from herdlens.hub.models import Hub
@@ -18,7 +18,7 @@ from herdlens.hub.releases import views as releases
 from herdlens.hub.review import views as review
 from herdlens.hub.surveillance import views as surveillance
 
-handler400, handler404, handler500 = guards.bad_request, guards.not_found, guards.failed
+handler400, handler404, handler500 = middleware.bad_request, middleware.not_found, middleware.failed
 
 
 @csrf_exempt
@@ -34,17 +34,17 @@ _REPORT = "reports/<uuid:report_id>/"
 _PHOTO = f"{_REPORT}photos/<uuid:photo_id>/"
 _PERSON, _PHONE = "people/<int:user_id>/", "phones/<int:phone_id>/"
 _WEBHOOK = "webhooks/<int:webhook_id>/"
-_choose_password = signing_in.ChoosePassword.as_view()
+_choose_password = login.ChoosePassword.as_view()
 
 urlpatterns = [
     path("", RedirectView.as_view(url="app/")),  # Relative, for a proxy that adds a sub-path.
     path("hub", RedirectView.as_view(url="hub/")),
     path("healthz", health),
     path("api/v1/", api.urls),
-    page("set-up/<slug:token>/", signing_in.set_up, "set-up", PUBLIC, _BOTH),
-    page("sign-in/", signing_in.SignIn.as_view(), "login", PUBLIC, _BOTH),
+    page("set-up/<slug:token>/", login.set_up, "set-up", PUBLIC, _BOTH),
+    page("sign-in/", login.SignIn.as_view(), "login", PUBLIC, _BOTH),
     page("password/<uidb64>/<token>/", _choose_password, "choose-password", PUBLIC, _BOTH),
-    page("password/", signing_in.ChangePassword.as_view(), "password", SIGNED_IN, _BOTH),
+    page("password/", login.ChangePassword.as_view(), "password", SIGNED_IN, _BOTH),
     page("sign-out/", LogoutView.as_view(), "logout", SIGNED_IN, "POST"),
     # These four show a reporter only their own reports.
     page("", review.queue, "queue", SIGNED_IN),

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from herdlens.errors import InputError
-from herdlens.screening import formats
-from herdlens.screening.files import is_ours
+from herdlens.files.outputs import is_ours
+from herdlens.files.plural import counted
+from herdlens.screening.decoding import formats
 
 HEATMAP_SUFFIX = ".heatmap.jpg"
 MAX_LIST_BYTES = 200_000_000
@@ -100,8 +101,3 @@ def located(path: str) -> str:
     """One spelling for a file, whichever links its folder was reached by."""
     folder, name = os.path.split(path)
     return os.path.join(os.path.realpath(folder), name)
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 photo" or "1,200 photos"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -10,7 +10,8 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from herdlens.errors import ModelError
-from herdlens.screening.decode import Pixels
+from herdlens.files.parallel import usable_cores
+from herdlens.screening.decoding.decode import Pixels
 from herdlens.screening.findings import FINDINGS, FLAWS, SCORED, Finding, Flaw
 from herdlens.screening.metadata import KEY, Label, Metadata
 
@@ -48,11 +49,6 @@ class Prediction:
     evidence: NDArray[np.float32]
     quality: dict[str, float]
     embedding: NDArray[np.float32]
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def open_session(graph: bytes | Path) -> onnxruntime.InferenceSession:

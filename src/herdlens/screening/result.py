@@ -7,7 +7,7 @@ from typing import Any, Self, TypeAlias
 from PIL import Image
 
 from herdlens.screening.advice import advise
-from herdlens.screening.exif import Capture
+from herdlens.screening.decoding.exif import Capture
 from herdlens.screening.findings import DISEASES, FLAGGED, SCORED, Finding
 from herdlens.screening.model import Prediction
 

@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterable, Iterator
 
 from herdlens.errors import PhotoError
+from herdlens.files.parallel import map_in_order
 from herdlens.screening import heatmap as heatmaps
-from herdlens.screening.decode import Source, decode, detached
+from herdlens.screening.decoding.decode import Source, decode, detached
 from herdlens.screening.discovery import Search
 from herdlens.screening.findings import Finding
 from herdlens.screening.model import Model
-from herdlens.screening.parallel import map_in_order
 from herdlens.screening.result import Screening
 
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from herdlens.dataset.collection import Photo
-from herdlens.dataset.documents import check_outputs, write_json
 from herdlens.errors import TrainingError
-from herdlens.training import settings
-from herdlens.training.configuration import EnsembleRecipe, Farm, Recipe
+from herdlens.files.json_reports import check_outputs, write_json
+from herdlens.training.config import settings
+from herdlens.training.config.schema import EnsembleRecipe, FieldAugmentation, Recipe
+from herdlens.training.data.split import Split, prepare
+from herdlens.training.engine.context import Context
+from herdlens.training.ensemble.run import train_ensemble, with_reused_members
 from herdlens.training.gan.candidates import with_accepted
-from herdlens.training.joining import reusing, train_ensemble
-from herdlens.training.network import check_backbone
-from herdlens.training.preparation import Split, prepare
-from herdlens.training.repeats import SUMMARY, SUMMARY_KIND, Summary, summarise
+from herdlens.training.models.network import check_backbone
 from herdlens.training.run import train_network
 from herdlens.training.run_folder import Run, check_free
-from herdlens.training.trainer import Context
+from herdlens.training.run_summary import SUMMARY, SUMMARY_KIND, Summary, summarise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,14 +48,14 @@ class Job:
 
 def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None:
     """Carry out a job, or go on with one that was stopped. Several runs give a summary."""
-    team, recipe = context.team, job.recipe
+    dist, recipe = context.dist, job.recipe
     first = recipe if isinstance(recipe, Recipe) else recipe.first
     check_backbone(first.backbone)
-    if isinstance(first.augmentation, Farm) and first.augmentation.finder:
+    if isinstance(first.augmentation, FieldAugmentation) and first.augmentation.finder:
         check_backbone(first.augmentation.finder)
-    reused = team.lead(lambda: [(folder, Run(folder).recipe) for folder in job.reuse])
+    reused = dist.run_on_main(lambda: [(folder, Run(folder).recipe) for folder in job.reuse])
     if isinstance(recipe, EnsembleRecipe):
-        recipe = reusing(recipe, reused)
+        recipe = with_reused_members(recipe, reused)
     recipes = {"": recipe}
     if job.seeds:
         seeds = range(first.seed, first.seed + job.seeds)
@@ -68,26 +68,26 @@ def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None
             check_free(job.folder / name, each)
         if len(recipes) > 1:
             check_outputs(SUMMARY_KIND, job.folder / SUMMARY, None)
-        split = prepare(photos, first.task, first.seed, context)
+        split = prepare(photos, first.task, first.seed, context.on_progress, context.log)
         splits = split.folds(job.folds, first.seed) if job.folds else [split] * len(recipes)
         if job.synthetic:
             splits = [with_accepted(split, job.synthetic, first.task)] * len(recipes)
-            context.say(f"Added {len(splits[0].photos) - len(split.photos):,} synthetic pictures.")
+            context.log(f"Added {len(splits[0].photos) - len(split.photos):,} synthetic pictures.")
         for each_split in splits:
             each_split.classes()  # Refuse an unfit fold before any other is trained.
         return dict(zip(recipes, splits, strict=True))
 
-    splits = team.lead(splits_for_runs)
+    splits = dist.run_on_main(splits_for_runs)
     for name, each in recipes.items():
         if name:
-            context.say(f"Run {name}:")
+            context.log(f"Run {name}:")
         if isinstance(each, Recipe):
             train_network(splits[name], each, job.folder / name, context)
         else:
             train_ensemble(
                 splits[name], each, job.folder / name, context, {r.name: f for f, r in reused}
             )
-    return team.lead(lambda: _summary(splits, job)) if len(recipes) > 1 else None
+    return dist.run_on_main(lambda: _summary(splits, job)) if len(recipes) > 1 else None
 
 
 def _summary(splits: dict[str, Split], job: Job) -> Summary:

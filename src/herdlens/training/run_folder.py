@@ -8,21 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from herdlens.dataset.collection import Photo, read_collection
-from herdlens.dataset.labels import LABELS_FILE
-from herdlens.dataset.manifest import read_text
-from herdlens.dataset.survey import sha256_of
-from herdlens.dataset.writing import list_photos
+from herdlens.dataset.readers.labels import LABELS_FILE
+from herdlens.dataset.readers.manifest import read_text
+from herdlens.dataset.scan import sha256_of
+from herdlens.dataset.split_writer import write_photo_manifest
 from herdlens.errors import CollectionError, HerdlensError, TrainingError
-from herdlens.screening.files import check_folder, replacing
+from herdlens.files.atomic import atomic_write
+from herdlens.files.outputs import check_folder
 from herdlens.screening.model import Model
-from herdlens.training import checkpoints, curves, settings
-from herdlens.training.adaptation import network_for
-from herdlens.training.configuration import EnsembleRecipe, Recipe
-from herdlens.training.network import Network
-from herdlens.training.preparation import Split, digest_of
+from herdlens.training.config import settings
+from herdlens.training.config.schema import EnsembleRecipe, Recipe
+from herdlens.training.data.split import Split, digest_of
+from herdlens.training.engine import checkpoints, learning_curves
+from herdlens.training.models.adapter import create_network
+from herdlens.training.models.network import Network
 
 MODEL, RECORD, SPLIT, ENSEMBLE = "model.onnx", "run.json", "split.csv", "ensemble.json"
-_FILES = (MODEL, RECORD, SPLIT, ENSEMBLE, LABELS_FILE, *curves.FILES, "checkpoint-1.pt")
+_FILES = (MODEL, RECORD, SPLIT, ENSEMBLE, LABELS_FILE, *learning_curves.FILES, "checkpoint-1.pt")
 _DIGESTS = {"training_photos_sha256": "train", "validation_photos_sha256": "val"}
 _FOLDS = "folds_sha256"
 
@@ -38,7 +40,7 @@ def check_free(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split | Non
         raise TrainingError(
             f"{folder} holds files of something else, and was left alone: choose another --output"
         ) from error
-    work = (folder / MODEL, folder / "checkpoint-1.pt", checkpoints.held_out_answers(folder, 0))
+    work = (folder / MODEL, folder / "checkpoint-1.pt", checkpoints.out_of_fold_path(folder, 0))
     if not any(map(os.path.lexists, work)):
         return  # It failed before it had anything to lose.
     other = "settings" if stored != recipe else "photos" if not _fits(record, split) else None
@@ -50,19 +52,19 @@ def check_free(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split | Non
         )
 
 
-def claim(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split) -> None:
+def record_run(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split) -> None:
     """Record a run in a folder that is free for it."""
     check_free(folder, recipe, split)
     digests: dict[str, object] = {key: split.digest(part) for key, part in _DIGESTS.items()}
     if folds := _folds(recipe, split):
         digests[_FOLDS] = folds
     write_record(folder / RECORD, {"recipe": dataclasses.asdict(recipe), **digests})
-    list_photos(split.photos, folder / SPLIT)
+    write_photo_manifest(split.photos, folder / SPLIT)
 
 
 def write_record(path: Path, record: Mapping[str, Any]) -> None:
     """Write one of a run's JSON files."""
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(json.dumps(record, indent=2).encode() + b"\n")
 
 
@@ -114,13 +116,15 @@ class Run:
         """The trained network of a run that is not an ensemble, in full precision."""
         recipe, classes = self.recipe, self.model.metadata.classes
         assert isinstance(recipe, Recipe)
-        taught = [c for c in classes if c.name in self.model.metadata.card.training_photos]
-        network = network_for(dataclasses.replace(recipe, pretrained=False), classes, taught)
+        trained_classes = [c for c in classes if c.name in self.model.metadata.card.training_photos]
+        network = create_network(
+            dataclasses.replace(recipe, pretrained=False), classes, trained_classes
+        )
         paths = [checkpoints.pass_checkpoint(self.folder, n) for n in range(recipe.passes)]
         states = [checkpoints.load(path, "network")["network"] for path in paths]
         for state, path in zip(states, paths, strict=True):
             checkpoints.restore(network, state, path)
-        network.load_state_dict(checkpoints.mean_weights(states))
+        network.load_state_dict(checkpoints.average_weights(states))
         network.recipe = recipe  # Further training needs the pretrained finder of close-ups.
         return network.eval()
 
@@ -136,7 +140,9 @@ def _read(folder: Path) -> tuple[Recipe | EnsembleRecipe, dict[str, Any]]:
 def _folds(recipe: Recipe | EnsembleRecipe, split: Split) -> list[str]:
     if not isinstance(recipe, Recipe) or not recipe.cross_fit:
         return []
-    return [fold.digest("val") for fold in split.crossed(recipe.passes, recipe.seed)]
+    return [
+        fold.digest("val") for fold in split.cross_validation_splits(recipe.passes, recipe.seed)
+    ]
 
 
 def _fits(record: Mapping[str, Any], split: Split | None) -> bool:

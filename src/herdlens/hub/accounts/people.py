@@ -5,9 +5,9 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from herdlens.hub.accounts.signing_in import password_link
+from herdlens.hub.accounts.login import password_link
 from herdlens.hub.errors import RefusedError
-from herdlens.hub.models import Report, Role, User, changing
+from herdlens.hub.models import Report, Role, User, write_lock
 from herdlens.hub.pages import Request, paged, posted, status_of
 from herdlens.hub.reports import erasure
 
@@ -37,7 +37,7 @@ def person(request: Request, user_id: int) -> HttpResponse:
     user = get_object_or_404(User, id=user_id)
     form = _ChangeForm(posted(request), instance=user)
     if form.is_valid():
-        with changing():
+        with write_lock():
             form.save()
             if not User.objects.filter(role=Role.ADMINISTRATOR, is_active=True).exists():
                 raise RefusedError("the hub needs one administrator who may sign in")

@@ -8,9 +8,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
 from herdlens.hub.accounts import tokens
-from herdlens.hub.config import current
 from herdlens.hub.models import ApiToken, Delivery, Webhook
 from herdlens.hub.pages import Request, status_of
+from herdlens.hub.runtime.config import current
 from herdlens.hub.surveillance import webhooks
 
 

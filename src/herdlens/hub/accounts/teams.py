@@ -9,11 +9,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
 from herdlens.hub.accounts import tokens
-from herdlens.hub.config import current
 from herdlens.hub.models import Invitation, Phone, Team, User
 from herdlens.hub.pages import Request, paged, posted, status_of, valid
 from herdlens.hub.releases import publishing
 from herdlens.hub.reports import erasure
+from herdlens.hub.runtime.config import current
 
 
 def _reporter_field(help_text: str) -> "forms.ModelChoiceField[User]":

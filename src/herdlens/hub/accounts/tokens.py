@@ -8,7 +8,7 @@ from typing import TypeVar
 from django.utils import timezone
 
 from herdlens.hub.errors import GoneError
-from herdlens.hub.models import ApiToken, Hub, Invitation, Phone, Role, Team, User, changing
+from herdlens.hub.models import ApiToken, Hub, Invitation, Phone, Role, Team, User, write_lock
 
 Holder = TypeVar("Holder", Phone, ApiToken)
 
@@ -46,7 +46,7 @@ def invite(team: Team, days: int, reporter: User | None = None) -> Invitation:
 def join(code: str, old_token: str, model: str) -> tuple[Phone, str]:
     """Let a phone into the invitation's team. With its old token, it stays the same phone."""
     now = timezone.now()
-    with changing():
+    with write_lock():
         open_now = Invitation.objects.filter(expires_at__gt=now)
         invitation = open_now.filter(code=code.strip().lower()).first()
         phone = Phone.objects.filter(token_digest=digest(old_token)).first() or Phone()

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from herdlens.hub import limits
 from herdlens.hub.accounts import tokens
-from herdlens.hub.accounts.signing_in import AddressThrottle
+from herdlens.hub.accounts.login import AddressThrottle
 from herdlens.hub.api.shapes import answers, binary_body
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.models import Phone

@@ -11,7 +11,7 @@ from ninja.parser import Parser
 from herdlens._version import __version__
 from herdlens.hub.api import phones, systems
 from herdlens.hub.errors import RefusedError
-from herdlens.hub.guards import problem
+from herdlens.hub.middleware import problem
 from herdlens.hub.pages import sentence
 from herdlens.hub.reports.schema import explain
 

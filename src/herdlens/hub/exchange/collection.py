@@ -10,11 +10,11 @@ from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils.crypto import salted_hmac
 
+from herdlens.files.tables import write_csv
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.models import CONFIRMED, Entry, Photo, Report, State
 from herdlens.hub.reports import photos
 from herdlens.hub.reports.farms import compared
-from herdlens.screening.batch.result_files import write_csv
 
 COLUMNS = (
     *("path", "label", "group", "farm_id", "animal_id", "latitude", "longitude", "taken_at"),

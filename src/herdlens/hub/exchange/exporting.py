@@ -7,8 +7,8 @@ from typing import IO, Any, BinaryIO, cast
 from django.db.models import QuerySet
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
+from herdlens.files.tables import write_csv
 from herdlens.hub.models import Report
-from herdlens.screening.batch.result_files import write_csv
 
 
 class Row(TypedDict):

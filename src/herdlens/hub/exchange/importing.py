@@ -17,7 +17,7 @@ from herdlens.hub import limits
 from herdlens.hub.errors import GoneError, RefusedError
 from herdlens.hub.exchange import dates, records
 from herdlens.hub.exchange.tables import SCREENING, Row, read_rows
-from herdlens.hub.models import Batch, Erased, Report, changing
+from herdlens.hub.models import Batch, Erased, Report, write_lock
 from herdlens.hub.reports import farms, intake
 from herdlens.hub.reports.schema import SentReport, explain, storable
 from herdlens.hub.surveillance import cases
@@ -134,7 +134,7 @@ def _check_said(rows: Sequence[Row], chosen: dict[str, str]) -> None:
 
 def _store(read: list[tuple[int, Report]], batch: Batch, outcome: Outcome) -> None:
     ids = [report.id for _, report in read]
-    with changing():
+    with write_lock():
         digests = dict(Report.objects.filter(id__in=ids).values_list("id", "digest"))
         erased = set(Erased.objects.filter(id__in=ids).values_list("id", flat=True))
         fresh = []

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from herdlens.files.tables import unguarded
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.reports.schema import storable
-from herdlens.screening.batch.result_files import unguarded
 
 #: The names that each column goes by, without case or punctuation, the preferred first.
 _SPELLINGS = {

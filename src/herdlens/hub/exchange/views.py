@@ -9,13 +9,13 @@ from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
-from herdlens.hub.config import current
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.exchange import collection, exporting, importing
 from herdlens.hub.filters import ReportFilter
 from herdlens.hub.models import Batch, Disease, State
 from herdlens.hub.pages import Request, posted, sentence, status_of, valid
 from herdlens.hub.reports import erasure
+from herdlens.hub.runtime.config import current
 
 _AS_IT_SAYS = ("", "As the file says")
 _MOST_PROBLEMS = 1000

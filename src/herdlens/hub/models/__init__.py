@@ -14,7 +14,7 @@ from herdlens.hub.models.reports import (
     Report,
     State,
 )
-from herdlens.hub.models.site import Delivery, Hub, Release, Webhook, changing
+from herdlens.hub.models.site import Delivery, Hub, Release, Webhook, write_lock
 from herdlens.hub.models.surveillance import Case, Cluster
 
 __all__ = [
@@ -41,5 +41,5 @@ __all__ = [
     "Team",
     "User",
     "Webhook",
-    "changing",
+    "write_lock",
 ]

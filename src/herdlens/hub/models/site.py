@@ -40,7 +40,7 @@ class Hub(models.Model):
 
 
 @contextmanager
-def changing() -> Iterator[Hub]:
+def write_lock() -> Iterator[Hub]:
     """A transaction that waits for the others, so that PostgreSQL behaves as SQLite does."""
     with transaction.atomic():
         yield Hub.objects.select_for_update().get()

@@ -6,10 +6,10 @@ from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from herdlens.hub import model_record
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.models import Phone, Release
 from herdlens.hub.pages import Request, posted, sentence, status_of
+from herdlens.hub.phone_app import model_record
 from herdlens.hub.releases import publishing
 
 

@@ -4,8 +4,8 @@ from axes.utils import reset as forget_attempts
 from django.db import connection
 from django.db.models import F, QuerySet
 
-from herdlens.hub.models import Batch, Erased, Invitation, Origin, Phone, Report, User, changing
-from herdlens.hub.reports import borrowing, farms, photos
+from herdlens.hub.models import Batch, Erased, Invitation, Origin, Phone, Report, User, write_lock
+from herdlens.hub.reports import farms, merged_fields, photos
 from herdlens.hub.surveillance import cases
 
 _AT_ONCE = 500
@@ -18,7 +18,7 @@ def erase(reports: QuerySet[Report]) -> int:
 
 def erase_phone(phone: Phone) -> int:
     """Delete a phone and all that it sent."""
-    with changing():
+    with write_lock():
         count = _delete_records(phone.reports.all(), remember=True)
         phone.delete()
     sweep()
@@ -69,7 +69,7 @@ def _delete(reports: QuerySet[Report], *, remember: bool) -> int:
 def _delete_records(reports: QuerySet[Report], *, remember: bool) -> int:
     count = 0
     while True:
-        with changing():
+        with write_lock():
             farm_of = dict(reports.values_list("id", "farm_id")[:_AT_ONCE])
             if not farm_of:
                 return count
@@ -87,7 +87,7 @@ def _delete_records(reports: QuerySet[Report], *, remember: bool) -> int:
             for lead in leads:
                 touched.add(lead.farm_id)
                 lead.version += 1
-                borrowing.settle(lead)
+                merged_fields.settle(lead)
                 touched.add(lead.farm_id)
             farms.redescribe(touched)
             cases.recount(touched, announce=False)

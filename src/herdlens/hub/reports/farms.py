@@ -26,7 +26,7 @@ _SEARCHED = ("name", "cell", "namesakes")
 
 
 def assign(reports: Sequence[Report]) -> None:
-    """Set each report's farm, and store the farms that are new. Call it within `changing`."""
+    """Set each report's farm, and store the farms that are new. Call it within `write_lock`."""
     by_source = defaultdict(list)
     for report in reports:
         by_source[report.details.get("outbreak_in")].append(report)

@@ -12,7 +12,6 @@ from django.utils import timezone
 
 from herdlens.hub import limits
 from herdlens.hub.errors import ConflictError, GoneError, TooManyError, UnknownError
-from herdlens.hub.folder import durable
 from herdlens.hub.models import (
     Batch,
     Disease,
@@ -23,11 +22,12 @@ from herdlens.hub.models import (
     Photo,
     Report,
     State,
-    changing,
+    write_lock,
 )
 from herdlens.hub.reports import farms, photos
 from herdlens.hub.reports.schema import SentReport
 from herdlens.hub.reports.urgency import raise_concern
+from herdlens.hub.runtime.folder import durable
 from herdlens.hub.surveillance import cases
 
 #: A phone whose clock is earlier than this has lost the time.
@@ -38,7 +38,7 @@ def receive(sent: SentReport, phone: Phone | None, batch: Batch | None = None) -
     """Store a report's text, and say whether it is new. One from a file has no phone."""
     details = sent.model_dump(mode="json", by_alias=True, exclude_none=True)
     digest = hashlib.sha256(json.dumps(details, sort_keys=True).encode()).hexdigest()
-    with changing():
+    with write_lock():
         _refuse_erased(sent.id)
         if known := Report.objects.filter(id=sent.id).first():
             if known.digest != digest:
@@ -73,7 +73,7 @@ def receive_photo(reports: QuerySet[Report], report_id: UUID, photo_id: UUID, jp
     with durable(path) as file:
         file.write(upright)
     try:
-        with changing():
+        with write_lock():
             if photo := awaited():
                 photo.digest, photo.to_screen = digest, True
                 photo.save(update_fields=["digest", "to_screen"])

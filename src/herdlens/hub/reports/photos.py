@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image
 
 from herdlens.errors import PhotoError
-from herdlens.hub.config import current
 from herdlens.hub.errors import RefusedError, WrongTypeError
 from herdlens.hub.models import Photo
+from herdlens.hub.runtime.config import current
 from herdlens.screening import heatmap
-from herdlens.screening.decode import thumbnail
+from herdlens.screening.decoding.decode import thumbnail
 
 LONG_SIDE = 1600
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from herdlens.errors import ModelError
-from herdlens.hub.models import Entry, Photo, Report, changing
+from herdlens.hub.models import Entry, Photo, Report, write_lock
 from herdlens.hub.releases.publishing import screener
 from herdlens.hub.reports import photos
 from herdlens.hub.reports.intake import reopen
@@ -16,7 +16,7 @@ def screen_waiting() -> None:
     """Screen every photo that has arrived since the last time."""
     while photo := Photo.objects.filter(to_screen=True).first():
         screening = _screen(photo)
-        with changing():
+        with write_lock():
             if Photo.objects.filter(id=photo.id).update(screening=screening, to_screen=False):
                 report = Report.objects.get(id=photo.report_id)
                 for concerned in filter(None, (report, report.merged_into)):

@@ -8,8 +8,8 @@ from uuid import UUID
 from django.db.models import F, Q
 
 from herdlens.hub.errors import ConflictError, GoneError, RefusedError
-from herdlens.hub.models import Entry, Photo, Report, State, User, changing
-from herdlens.hub.reports import borrowing, farms
+from herdlens.hub.models import Entry, Photo, Report, State, User, write_lock
+from herdlens.hub.reports import farms, merged_fields
 from herdlens.hub.reports.urgency import raise_concern
 from herdlens.hub.review.labels import label_for
 from herdlens.hub.surveillance import cases
@@ -74,7 +74,7 @@ def correct(
         changed = [name for name in before if before[name] != after[name]]
         if not changed:
             raise RefusedError("the farm, date and place are as they were")
-        if lent := borrowing.borrowed(report):  # The history outlasts the report that lent it.
+        if lent := merged_fields.borrowed(report):  # The history outlasts the report that lent it.
             before |= dict.fromkeys(lent, "a merged report's")
             report.details["borrowed"] = [name for name in lent if name not in changed]
         if changed != ["date"]:
@@ -104,12 +104,14 @@ def merge(report_id: UUID, version: int, by: User, other_id: UUID, other_version
             other.merged.update(state=report.state, disease=report.disease)
         other.merged.update(merged_into=report, version=F("version") + 1)
         other.merged_into, other.waiting = report, False
-        borrowing.settle(other)
+        merged_fields.settle(other)
         raise_concern(report, [other.concern])
         report.urgency = max(report.urgency, other.urgency)
-        had = borrowing.borrowed(report)
-        borrowing.settle(report)
-        gained = [f", with its {kind}" for kind in borrowing.borrowed(report) if kind not in had]
+        had = merged_fields.borrowed(report)
+        merged_fields.settle(report)
+        gained = [
+            f", with its {kind}" for kind in merged_fields.borrowed(report) if kind not in had
+        ]
         summary = f"Merged report {other.code} into this one{''.join(gained)}"
         Entry.objects.create(report=report, by=by, summary=summary)
         Entry.objects.create(report=other, by=by, summary=f"Merged into report {report.code}")
@@ -128,14 +130,14 @@ def separate(report_id: UUID, version: int, by: User) -> None:
         raise_concern(report, [])
         report.save()
         with _editing(lead.id, lead.version, announce=False) as left:
-            borrowing.settle(left)
+            merged_fields.settle(left)
 
 
 @contextmanager
 def _editing(
     report_id: UUID, version: int, *, merged: bool = False, announce: bool = True
 ) -> Iterator[Report]:
-    with changing():
+    with write_lock():
         report = Report.objects.filter(id=report_id).first()
         if report is None:
             raise GoneError("the report has been deleted")

@@ -13,7 +13,7 @@ from herdlens.hub.errors import ConflictError, RefusedError
 from herdlens.hub.filters import QueueFilter
 from herdlens.hub.models import Photo, Report, User
 from herdlens.hub.pages import Request, paged, sentence, valid
-from herdlens.hub.reports import borrowing, erasure, photos
+from herdlens.hub.reports import erasure, merged_fields, photos
 from herdlens.hub.reports.urgency import CONCERNS
 from herdlens.hub.review import decisions, facts
 from herdlens.hub.review.forms import CorrectionForm, MergeForm, VerdictForm, VersionedForm
@@ -43,7 +43,7 @@ def report(request: Request, report_id: UUID, status: int = 200, **forms: Any) -
     shown = get_object_or_404(_visible(request.user), id=report_id)
     reviews = request.user.reviews
     if not reviews:
-        borrowing.give_back(shown)  # It may be another reporter's place.
+        merged_fields.give_back(shown)  # It may be another reporter's place.
     merged = list(shown.merged.all()) if reviews else []
     pictures = list(Photo.objects.filter(report__in=[shown, *merged]))
     verdict = VerdictForm(forms.get("verdict"), shown, pictures)

@@ -41,7 +41,7 @@ class _Sighting(NamedTuple):
 
 
 def recount(farms: Collection[UUID], *, announce: bool = True) -> None:
-    """Bring these farms' cases up to date. Call it within `changing`, after any change."""
+    """Bring these farms' cases up to date. Call it within `write_lock`, after any change."""
     sightings = defaultdict(list)
     reports = Report.objects.filter(farm__in=farms, merged_into=None)
     counted = reports.exclude(disease="").exclude(state=State.REJECTED)

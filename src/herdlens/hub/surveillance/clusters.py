@@ -18,7 +18,7 @@ from herdlens.hub.models import (
     Origin,
     Report,
     State,
-    changing,
+    write_lock,
 )
 from herdlens.hub.surveillance import webhooks
 from herdlens.hub.surveillance.cases import INCUBATION
@@ -45,7 +45,7 @@ def refresh() -> None:
     if hub.cases_revision == hub.clusters_revision:
         return
     found = [pair for disease in Disease.values for pair in _find(disease, hub)]
-    with changing() as now:
+    with write_lock() as now:
         earlier = Cluster.objects.in_bulk()
         # Where a cluster has split, its largest part keeps the id.
         for cluster, members in sorted(found, key=lambda pair: -pair[0].farms):
@@ -69,13 +69,13 @@ def _find(disease: str, hub: Hub) -> Iterator[tuple[Cluster, list[_Member]]]:
     cases = list(map(_Member._make, usable.order_by("first_on").values_list(*_Member._fields)))
     if len(cases) < MIN_FARMS:
         return
-    from herdlens.hub.surveillance import linking  # Slow to load, and only one process needs it.
+    from herdlens.hub.surveillance import dbscan  # Slow to load, and only one process needs it.
 
     places = np.array([(case.latitude, case.longitude) for case in cases])
     days = np.array([case.first_on.toordinal() for case in cases])
     radius, period = hub.radius_km(disease, "cluster"), INCUBATION[disease].days
     groups = defaultdict(list)
-    for position, label in enumerate(linking.labels(places, days, radius, period).tolist()):
+    for position, label in enumerate(dbscan.labels(places, days, radius, period).tolist()):
         groups[label].append(position)
     for label, positions in groups.items():
         members = [cases[position] for position in positions]
@@ -89,7 +89,7 @@ def _find(disease: str, hub: Hub) -> Iterator[tuple[Cluster, list[_Member]]]:
                 last_on=members[-1].first_on,
                 first_report_id=members[0].report_id,
             )
-            extent = linking.extent(places[positions])
+            extent = dbscan.extent(places[positions])
             cluster.latitude, cluster.longitude, cluster.radius_km = extent
             yield cluster, members
 

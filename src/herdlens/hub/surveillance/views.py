@@ -13,10 +13,10 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from herdlens.hub.filters import CaseFilter
-from herdlens.hub.guards import POLICY
-from herdlens.hub.models import Cluster, Disease, Hub, Report, State, changing
+from herdlens.hub.middleware import POLICY
+from herdlens.hub.models import Cluster, Disease, Hub, Report, State, write_lock
 from herdlens.hub.pages import Request, paged, posted, status_of, valid
-from herdlens.hub.surveillance import curves, mapping
+from herdlens.hub.surveillance import curves, map_layers
 from herdlens.hub.surveillance.cases import INCUBATION, outdate_clusters
 from herdlens.hub.surveillance.clusters import MIN_FARMS, is_active
 
@@ -61,7 +61,7 @@ def case_map(request: Request) -> HttpResponse:
             for row in rows
         ],
         "undated": form.cases(undated=True).count(),
-        "latest": mapping.latest(cases, 10),
+        "latest": map_layers.latest(cases, 10),
         "radii": radii,
         "setup": {
             "bounds": placed and [pick(row[side] for row in placed) for pick, side in corners],
@@ -78,18 +78,20 @@ def case_map(request: Request) -> HttpResponse:
 
 
 def map_data(request: Request) -> HttpResponse:
-    form, view = CaseFilter(request.GET), valid(mapping.View(request.GET))
+    form, view = CaseFilter(request.GET), valid(map_layers.View(request.GET))
     cases = form.cases()
     drawn = {
-        "spots": mapping.spots(cases, view),
-        "zones": mapping.zones(cases, view),
-        "clusters": mapping.circles(_clusters(form), view),
+        "spots": map_layers.spots(cases, view),
+        "zones": map_layers.zones(cases, view),
+        "clusters": map_layers.circles(_clusters(form), view),
     }
     return JsonResponse(drawn)
 
 
 def map_square(request: Request) -> HttpResponse:
-    cases = mapping.listed(CaseFilter(request.GET).cases(), valid(mapping.Square(request.GET)))
+    cases = map_layers.listed(
+        CaseFilter(request.GET).cases(), valid(map_layers.Square(request.GET))
+    )
     listed = [
         {
             "farm": case.report.farm_name,
@@ -159,7 +161,7 @@ def clusters(request: Request) -> HttpResponse:
 def settings(request: Request) -> HttpResponse:
     form = _SettingsForm(posted(request), instance=Hub.objects.get())
     if form.is_valid():
-        with changing():
+        with write_lock():
             form.instance.save(update_fields=list(form.fields))
             outdate_clusters()
         messages.success(request, "The settings were saved.")

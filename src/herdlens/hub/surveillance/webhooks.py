@@ -10,8 +10,8 @@ import standardwebhooks
 import urllib3
 from django.utils import timezone
 
-from herdlens.hub.config import current
 from herdlens.hub.models import Delivery, Webhook
+from herdlens.hub.runtime.config import current
 
 _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_WAIT = timedelta(hours=1)

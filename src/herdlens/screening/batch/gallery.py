@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdlens.errors import PhotoError
+from herdlens.files.html import inline, write_page
+from herdlens.files.parallel import map_in_order
 from herdlens.screening import heatmap
 from herdlens.screening.advice import percent, title
 from herdlens.screening.batch.summary import Summary
-from herdlens.screening.decode import thumbnail
-from herdlens.screening.pages import inline, write_page
-from herdlens.screening.parallel import map_in_order
+from herdlens.screening.decoding.decode import thumbnail
 from herdlens.screening.result import Screening
 
 LIMIT = 500

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from PIL import Image
 
+from herdlens.files.atomic import atomic_write
+from herdlens.files.outputs import MARK, check_folder, head, is_ours
 from herdlens.screening.discovery import HEATMAP_SUFFIX, located
-from herdlens.screening.files import MARK, check_folder, head, is_ours, replacing
 
 _MAX_NAME_BYTES = 220  # Leaves room for the suffixes within the usual limit of 255.
 
@@ -33,7 +34,7 @@ class HeatmapFolder:
         if in_the_way or any(map(os.path.isfile, path.parents)):
             return heatmap is None
         if heatmap is not None:
-            with replacing(path) as file:
+            with atomic_write(path) as file:
                 heatmap.save(file, "JPEG", quality=88, comment=f"{MARK} for {_token(photo)}")
         elif os.path.lexists(path):
             path.unlink()

@@ -13,14 +13,16 @@ import platformdirs
 
 from herdlens._version import __version__
 from herdlens.errors import InputError, OutputError
+from herdlens.files.atomic import atomic_write
+from herdlens.files.outputs import check_replaceable, check_report
+from herdlens.files.parallel import map_in_order
+from herdlens.files.plural import counted
 from herdlens.screening.batch import result_files
 from herdlens.screening.batch.heatmap_folder import HeatmapFolder
 from herdlens.screening.batch.journal import Entry, Journal
 from herdlens.screening.batch.summary import Summary
-from herdlens.screening.discovery import Search, counted
-from herdlens.screening.files import check_replaceable, check_report, replacing
+from herdlens.screening.discovery import Search
 from herdlens.screening.findings import Finding
-from herdlens.screening.parallel import map_in_order
 from herdlens.screening.result import Screening
 from herdlens.screening.screener import Screener
 
@@ -94,7 +96,7 @@ class Run:
         summary = Summary(counts, model.metadata.card, notes)
         if job.output is not None:
             check_replaceable(job.output, result_files.is_result_file)  # Hours may have passed.
-            with replacing(job.output) as file:
+            with atomic_write(job.output) as file:
                 rows = (result.row() for result in self.results())
                 result_files.write(rows, file, result_files.format_of(job.output))
         if job.report is not None:

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from herdlens.files.plural import counted
 from herdlens.screening.advice import title
-from herdlens.screening.discovery import counted
 from herdlens.screening.findings import CLEARING, DISEASES, FLAGGED, NOT_CLEARED, Finding
 from herdlens.screening.metadata import Card
 from herdlens.screening.wilson import wilson

@@ -14,19 +14,20 @@ from torch.nn.functional import avg_pool2d, normalize
 
 from herdlens.dataset import synthetic
 from herdlens.dataset.collection import read_collection
-from herdlens.dataset.hashes import perceptual_hash
-from herdlens.dataset.survey import Fingerprint, OnProgress, sha256_of
+from herdlens.dataset.perceptual_hash import perceptual_hash
+from herdlens.dataset.scan import Fingerprint, sha256_of
 from herdlens.errors import TrainingError
-from herdlens.screening.decode import thumbnail
-from herdlens.screening.files import check_report
-from herdlens.screening.pages import inline, write_page
-from herdlens.training import checkpoints
-from herdlens.training.configuration import TaskName
+from herdlens.files.html import inline, write_page
+from herdlens.files.outputs import check_report
+from herdlens.files.progress import OnProgress
+from herdlens.screening.decoding.decode import thumbnail
+from herdlens.training.config.schema import TaskName
+from herdlens.training.config.tasks import TASKS
+from herdlens.training.data.split import Split
+from herdlens.training.engine import checkpoints
 from herdlens.training.gan.networks import LATENT, SIZE, Generator
-from herdlens.training.gan.training import CHECKPOINT, PHOTOS, RECORD, pixels_of
-from herdlens.training.preparation import Split
+from herdlens.training.gan.trainer import CHECKPOINT, PHOTOS, RECORD, pixels_of
 from herdlens.training.run_folder import read_record, write_record
-from herdlens.training.tasks import TASKS
 
 CANDIDATES, ACCEPTED, PAGE, LIST = "candidates", "accepted", "review.html", "candidates.json"
 #: A picture this closely correlated with a training photo, or its mirror image, copies it.

@@ -1,0 +1,1 @@
+"""Reading class folders, manifests, sidecar files and label names."""

@@ -1,0 +1,63 @@
+"""Getting a model's answers for labelled photos, through the code that screens."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from herdlens.dataset.collection import Photo
+from herdlens.dataset.scan import PhotoScan
+from herdlens.errors import PhotoError
+from herdlens.evaluation import field_conditions
+from herdlens.evaluation.outcomes import Outcomes, task
+from herdlens.files.parallel import map_in_order
+from herdlens.screening.decoding.decode import thumbnail
+from herdlens.screening.findings import FINDINGS, SCORED, Finding
+from herdlens.screening.model import Prediction
+from herdlens.screening.screener import Screener
+
+
+def screen_photos(screener: Screener, photos: Iterable[Photo]) -> Iterator[Prediction | None]:
+    """Each photo's prediction, or `None` if it cannot be read."""
+    return map_in_order(lambda photo: screener.screen(photo.path).prediction, photos)
+
+
+def screen_under_conditions(
+    screener: Screener, photos: Iterable[Photo]
+) -> Iterator[dict[str, Prediction | None]]:
+    """Each photo's predictions, by the name of the field condition."""
+
+    def screen(photo: Photo) -> dict[str, Prediction | None]:
+        try:
+            picture = thumbnail(photo.path, field_conditions.SIZE)
+        except PhotoError:
+            return dict.fromkeys(field_conditions.CONDITIONS)
+        # Seeded by the pixels, so a photo meets the same mud whatever its name or its neighbours.
+        seed = zlib.crc32(picture.tobytes())
+        return {
+            name: screener.screen(spoil(picture, np.random.default_rng(seed))).prediction
+            for name, spoil in field_conditions.CONDITIONS.items()
+        }
+
+    return map_in_order(screen, photos)
+
+
+def outcomes_of(
+    results: Iterable[Prediction | PhotoScan | None],
+    photos: Sequence[Photo],
+    groups: Sequence[int],
+    screener: Screener,
+) -> Outcomes:
+    """Set results beside their photos' labels, keeping only the numbers."""
+    findings, classes, given = [], [], []
+    for raw in results:
+        findings.append([p or 0.0 for p in raw.probabilities.values()] if raw else [])
+        classes.append(list(raw.class_probabilities.values()) if raw else [])
+        given.append(FINDINGS.index(raw.finding if raw else Finding.ERROR))
+    known = screener.model.metadata.classes
+    labels = [photo.label for photo in photos]
+    by_class = None
+    if set(labels) <= set(known):
+        by_class = task([c.name for c in known], [label.name for label in labels], classes)
+    by_finding = task(SCORED, [label.finding for label in labels], findings)
+    return Outcomes(by_finding, by_class, np.array(given, np.int64), np.array(groups, np.int64))

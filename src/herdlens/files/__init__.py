@@ -1,0 +1,1 @@
+"""Plumbing for every other layer: atomic writes, tables, JSON, HTML pages and ordered threads."""

@@ -1,0 +1,36 @@
+"""The versioned JSON files of audits, evaluations, explanations and exports."""
+
+import codecs
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+from herdlens.errors import OutputError
+from herdlens.files.atomic import atomic_write
+from herdlens.files.outputs import check_replaceable, check_report, head
+
+FORMAT_VERSION = 1
+
+
+def check_outputs(kind: str, output: Path | None, report: Path | None) -> None:
+    """Refuse, before any work, a JSON file or a report that must not be written."""
+    if output is not None:
+        if output.suffix.lower() != ".json":
+            raise OutputError(f"{output} will hold JSON: end its name in .json")
+        check_replaceable(output, lambda path: f'"herdlens {kind}"'.encode() in head(path)[:40])
+    if report is not None:
+        check_report(report)
+
+
+def write_json(path: Path, kind: str, content: Any) -> None:
+    """Write a dataclass under a line that says what it is."""
+    record = {"kind": f"herdlens {kind}", "format_version": FORMAT_VERSION, **_fields(content)}
+    with atomic_write(path) as file:
+        text = codecs.getwriter("utf-8")(file, "backslashreplace")
+        json.dump(record, text, indent=1, ensure_ascii=False, allow_nan=False, default=_fields)
+        text.write("\n")
+
+
+def _fields(content: Any) -> dict[str, Any]:
+    return {field.name: getattr(content, field.name) for field in dataclasses.fields(content)}

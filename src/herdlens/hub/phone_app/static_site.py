@@ -1,0 +1,127 @@
+"""The phone app as static files: the build of `web/app/`, joined to a model. It needs no extra."""
+
+import base64
+import gzip
+import hashlib
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from herdlens._version import __version__
+from herdlens.errors import HerdlensError, OutputError
+from herdlens.files.atomic import atomic_write
+from herdlens.files.outputs import check_folder
+from herdlens.hub.phone_app import model_record
+from herdlens.screening.model import Model
+
+#: Where Vite puts its build. It holds no model.
+BUNDLE = Path(__file__).parents[1] / "bundle"
+#: Files under these folders are named by their contents, so they never change.
+HASHED_FOLDERS = ("assets", "parts")
+#: Large files go in parts of this size, so that a download resumes where the signal dropped.
+PART_BYTES = 1_000_000
+
+_SERVICE_WORKER = "sw.js"
+#: Lists the app's files. It is replaced before any of them changes, and again afterwards.
+INVENTORY = ".herdlens-app"
+
+
+def write_app(folder: Path, model: Model) -> int:
+    """Write or update the app in `folder`, and return the bytes of a first, compressed download.
+
+    Files that herdlens did not write, such as a host's settings, are left alone.
+    """
+    files = _app_files(model)
+    earlier = _earlier_files(folder, files)
+    names = {name + suffix for name in files for suffix in ("", ".gz")}
+    _write_inventory(folder, earlier | names)
+    for name, data in files.items():
+        _write_with_gzip(folder / name, data)
+    for name in earlier - names:
+        (folder / name).unlink(missing_ok=True)
+    _write_inventory(folder, names)
+    return sum((folder / f"{name}.gz").stat().st_size for name in files)
+
+
+def check_built() -> None:
+    """Refuse to go on if the install had no Node.js."""
+    if not (BUNDLE / _SERVICE_WORKER).is_file():
+        raise HerdlensError(
+            "the phone app was not built when herdlens was installed. Install Node.js 20.19 or "
+            "22.12 or later, with npm, from https://nodejs.org. Then, online and in a clone of "
+            'herdlens, run: pip install ".[hub]" (with -v, it says why a build fails)'
+        )
+
+
+def _app_files(model: Model) -> dict[str, bytes]:
+    """Every file by its address, in an order in which none comes before what it refers to."""
+    check_built()
+    built = {
+        path.relative_to(BUNDLE).as_posix(): path.read_bytes()
+        for path in sorted(BUNDLE.rglob("*"))
+        if path.is_file()
+    }
+    worker = built.pop(_SERVICE_WORKER)
+    runtime = built.pop(next(name for name in built if name.endswith(".wasm")))
+    runtime_parts, model_parts = _parts(runtime), _parts(model.path.read_bytes())
+    picture, expected = model_record.self_test(model)
+    picture_parts = _parts(picture)
+    release = {
+        "version": __version__,
+        "model": model_record.describe(model),
+        "runtime_parts": [name for name, _ in runtime_parts],
+        "model_parts": [name for name, _ in model_parts],
+        "self_test": {"parts": [name for name, _ in picture_parts], "expected": expected},
+    }
+    files = dict(runtime_parts + model_parts + picture_parts) | built
+    files["release.json"] = json.dumps(release).encode()
+    # Any change to a file changes the service worker, which is how a phone learns of an update.
+    listing = json.dumps([_cache_entry(name, data) for name, data in files.items()])
+    return files | {_SERVICE_WORKER: f"self.APP_FILES = {listing};\n".encode() + worker}
+
+
+def _parts(data: bytes) -> list[tuple[str, bytes]]:
+    parts = (data[start : start + PART_BYTES] for start in range(0, len(data), PART_BYTES))
+    return [(f"parts/{hashlib.sha256(part).hexdigest()[:20]}.bin", part) for part in parts]
+
+
+def _cache_entry(name: str, data: bytes) -> dict[str, object]:
+    digest = hashlib.sha256(data).digest()
+    return {
+        "url": name,
+        "revision": None if name.partition("/")[0] in HASHED_FOLDERS else digest.hex()[:20],
+        "integrity": f"sha256-{base64.b64encode(digest).decode()}",
+        "bytes": len(data),
+    }
+
+
+def _earlier_files(folder: Path, files: dict[str, bytes]) -> set[str]:
+    """What an earlier run wrote here. Refuses to go on if another's file is in the way."""
+    check_folder(folder)
+    earlier: set[str] = set()
+    if (folder / INVENTORY).is_file():
+        listed = (folder / INVENTORY).read_text(errors="replace").splitlines()
+        earlier = {n for n in listed if (folder / n).resolve().is_relative_to(folder.resolve())}
+    for name in files.keys() - earlier:
+        if os.path.lexists(folder / name):
+            raise OutputError(
+                f"{folder / name} exists and is not part of the phone app, so it was left alone: "
+                "choose an empty folder"
+            )
+    return earlier - {""}
+
+
+def _write_inventory(folder: Path, names: set[str]) -> None:
+    with atomic_write(folder / INVENTORY) as file:
+        file.write("\n".join(sorted(names)).encode())
+
+
+def _write_with_gzip(path: Path, data: bytes) -> None:
+    packed = path.with_name(f"{path.name}.gz")
+    with suppress(OSError):
+        if packed.is_file() and path.read_bytes() == data:
+            return
+    for target, content in ((packed, gzip.compress(data, 6, mtime=0)), (path, data)):
+        with atomic_write(target) as file:
+            file.write(content)

@@ -1,0 +1,1 @@
+"""Running a hub: its configuration, data folder, server, background work and backups."""

@@ -1,0 +1,1 @@
+"""Recipes: their schema, the named ones, and a user's settings over them."""

@@ -1,0 +1,1 @@
+"""The split, the augmentation and the data loaders."""

@@ -1,0 +1,1 @@
+"""Paper B's weighted ensemble, and its ablation."""

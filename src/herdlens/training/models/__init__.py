@@ -1,0 +1,1 @@
+"""The networks, and which of their parameters train."""
