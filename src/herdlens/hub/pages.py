@@ -59,8 +59,8 @@ def page(
 class FormRenderer(TemplatesSetting):
     """Lays every form out with the hub's own templates."""
 
-    form_template_name = "hub/parts/form.html"
-    field_template_name = "hub/parts/field.html"
+    form_template_name = "hub/includes/form.html"
+    field_template_name = "hub/includes/field.html"
 
 
 class DayField(forms.DateField):

@@ -53,7 +53,7 @@ class _SignInForm(AuthenticationForm):
 
 class SignIn(views.LoginView):
     form_class = _SignInForm
-    template_name = "hub/sign_in.html"
+    template_name = "hub/accounts/sign_in.html"
 
     def post(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
         # Axes limits guesses at one name. This limits one guess at each of many.
@@ -66,7 +66,7 @@ class SignIn(views.LoginView):
 
 
 class ChangePassword(views.PasswordChangeView):
-    template_name = "hub/password.html"
+    template_name = "hub/accounts/password.html"
     success_url = reverse_lazy("queue")
 
     def form_valid(self, form: Any) -> HttpResponse:
@@ -81,7 +81,7 @@ class _LatestLink(PasswordResetTokenGenerator):
 
 class ChoosePassword(views.PasswordResetConfirmView):
     token_generator = _LatestLink()
-    template_name = "hub/password.html"
+    template_name = "hub/accounts/password.html"
     success_url = reverse_lazy("queue")
     post_reset_login = True
     post_reset_login_backend = _BACKEND
@@ -112,7 +112,7 @@ def set_up(request: HttpRequest, token: str) -> HttpResponse:
             auth.login(request, form.save(), _BACKEND)
         messages.success(request, "The hub is ready. Add a team, and invite its phones.")
         return redirect("teams")
-    return render(request, "hub/set_up.html", {"form": form}, status=status_of(form))
+    return render(request, "hub/accounts/set_up.html", {"form": form}, status=status_of(form))
 
 
 def locked_out(request: HttpRequest, *details: Any) -> HttpResponse:

@@ -30,7 +30,7 @@ def people(request: Request) -> HttpResponse:
         form.instance.set_unusable_password()
         return new_link(request, form.save().id)
     context = {"form": form, "rows": paged(request, User.objects.order_by("username"))}
-    return render(request, "hub/people.html", context, status=status_of(form))
+    return render(request, "hub/accounts/people.html", context, status=status_of(form))
 
 
 def person(request: Request, user_id: int) -> HttpResponse:
@@ -44,7 +44,7 @@ def person(request: Request, user_id: int) -> HttpResponse:
         messages.success(request, f"Saved {user}.")
         return redirect("queue" if user == request.user else "people")
     context = {"person": user, "form": form, "link": request.session.pop(f"link-{user_id}", None)}
-    return render(request, "hub/person.html", context, status=status_of(form))
+    return render(request, "hub/accounts/person.html", context, status=status_of(form))
 
 
 def new_link(request: Request, user_id: int) -> HttpResponse:
@@ -59,4 +59,4 @@ def erase(request: Request, user_id: int) -> HttpResponse:
         return redirect("people")
     count = Report.objects.filter(phone__reporter=reporter).count()
     context = {"what": f"{reporter}'s account and phones", "reports": count}
-    return render(request, "hub/erase.html", context)
+    return render(request, "hub/confirm_delete.html", context)

@@ -41,7 +41,7 @@ def systems(
         "deliveries": Delivery.objects.select_related("webhook").order_by("-id")[:30],
         "api": f"{current().url}api/v1/",
     }
-    return render(request, "hub/systems.html", context, status=status_of(*shown))
+    return render(request, "hub/accounts/systems.html", context, status=status_of(*shown))
 
 
 def add_token(request: Request) -> HttpResponse:
@@ -83,4 +83,6 @@ def remove_webhook(request: Request, webhook_id: int) -> HttpResponse:
 
 def _show_once(request: Request, title: str, secret: str) -> HttpResponse:
     """Not by a redirect, which would have to store it."""
-    return render(request, "hub/secret.html", {"title": title, "secret": secret}, status=201)
+    return render(
+        request, "hub/accounts/secret.html", {"title": title, "secret": secret}, status=201
+    )

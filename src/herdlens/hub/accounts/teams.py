@@ -50,7 +50,7 @@ def teams(request: Request) -> HttpResponse:
         count=Count("phones", filter=Q(phones__revoked_at=None)), last=Max("phones__last_contact")
     )
     context = {"form": form, "rows": paged(request, rows.order_by("name"))}
-    return render(request, "hub/teams.html", context, status=status_of(form))
+    return render(request, "hub/accounts/teams.html", context, status=status_of(form))
 
 
 def team(request: Request, team_id: int) -> HttpResponse:
@@ -67,7 +67,7 @@ def team(request: Request, team_id: int) -> HttpResponse:
         "rows": paged(request, phones.order_by(F("last_contact").desc(nulls_last=True), "id")),
         "model": publishing.screener().model.id,
     }
-    return render(request, "hub/team.html", context, status=status_of(form))
+    return render(request, "hub/accounts/team.html", context, status=status_of(form))
 
 
 def rename(request: Request, team_id: int) -> HttpResponse:
@@ -85,7 +85,7 @@ def invitation(request: Request, invitation_id: int) -> HttpResponse:
     link = f"{current().url}app/#/join/{shown.code}"
     code = segno.make_qr(link, error="m").svg_data_uri(scale=8, light="#fff")
     context = {"invitation": shown, "link": link, "qr": code, "secure": link.startswith("https:")}
-    return render(request, "hub/invitation.html", context)
+    return render(request, "hub/accounts/invitation.html", context)
 
 
 def phone(request: Request, phone_id: int) -> HttpResponse:
@@ -95,7 +95,9 @@ def phone(request: Request, phone_id: int) -> HttpResponse:
         shown.save(update_fields=list(form.fields))
         messages.success(request, f"Saved {shown}.")
         return redirect("team", shown.team_id)
-    return render(request, "hub/phone.html", {"phone": shown, "form": form}, status=status_of(form))
+    return render(
+        request, "hub/accounts/phone.html", {"phone": shown, "form": form}, status=status_of(form)
+    )
 
 
 def revoke(request: Request, phone_id: int) -> HttpResponse:
@@ -111,4 +113,6 @@ def erase(request: Request, phone_id: int) -> HttpResponse:
     if request.method == "POST":
         messages.success(request, f"Deleted. Reports removed: {erasure.erase_phone(shown)}.")
         return redirect("team", shown.team_id)
-    return render(request, "hub/erase.html", {"what": shown, "reports": shown.reports.count()})
+    return render(
+        request, "hub/confirm_delete.html", {"what": shown, "reports": shown.reports.count()}
+    )

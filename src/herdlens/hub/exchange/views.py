@@ -63,7 +63,7 @@ def import_page(request: Request) -> HttpResponse:
         "problems": outcome and outcome.problems()[:_MOST_PROBLEMS],
         "batches": Batch.objects.order_by("-id")[:20],
     }
-    return render(request, "hub/import.html", context, status=status_of(form))
+    return render(request, "hub/exchange/import.html", context, status=status_of(form))
 
 
 def undo(request: Request, batch_id: int) -> HttpResponse:
@@ -71,7 +71,7 @@ def undo(request: Request, batch_id: int) -> HttpResponse:
     if request.method == "POST":
         messages.success(request, f"Rows taken out: {erasure.undo_import(batch):,}.")
         return redirect("import")
-    return render(request, "hub/undo.html", {"batch": batch})
+    return render(request, "hub/exchange/undo.html", {"batch": batch})
 
 
 def export_page(request: Request) -> HttpResponse:
@@ -84,7 +84,7 @@ def export_page(request: Request) -> HttpResponse:
         "unlabelled": classes.pop("", 0),
         "classes": classes,
     }
-    return render(request, "hub/export.html", context)
+    return render(request, "hub/exchange/export.html", context)
 
 
 def download(request: Request) -> FileResponse:

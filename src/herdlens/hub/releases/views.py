@@ -40,7 +40,7 @@ def models(request: Request) -> HttpResponse:
         "releases": Release.objects.select_related("by").order_by("-id")[:50],
         "phones": phones.order_by("-count"),
     }
-    return render(request, "hub/models.html", context, status=status_of(form))
+    return render(request, "hub/releases/models.html", context, status=status_of(form))
 
 
 def roll_back(request: Request, release_id: int) -> HttpResponse:

@@ -36,7 +36,7 @@ def queue(request: Request) -> HttpResponse:
     ]
     waiting = form is not None and not form.cleaned_data["state"]
     context = {"form": form, "rows": page, "reports": rows, "waiting": waiting}
-    return render(request, "hub/queue.html", context)
+    return render(request, "hub/review/queue.html", context)
 
 
 def report(request: Request, report_id: UUID, status: int = 200, **forms: Any) -> HttpResponse:
@@ -65,7 +65,7 @@ def report(request: Request, report_id: UUID, status: int = 200, **forms: Any) -
             "history": shown.history.select_related("by"),
             "next": _next(request, shown),
         }
-    return render(request, "hub/report.html", context, status=status)
+    return render(request, "hub/review/report.html", context, status=status)
 
 
 def decide(request: Request, report_id: UUID) -> HttpResponse:
@@ -118,7 +118,9 @@ def erase(request: Request, report_id: UUID) -> HttpResponse:
         erasure.erase(Report.objects.filter(id=report_id))
         messages.success(request, f"Report {shown.code} was deleted.")
         return redirect("queue")
-    return render(request, "hub/erase.html", {"what": f"report {shown.code}", "reports": 1})
+    return render(
+        request, "hub/confirm_delete.html", {"what": f"report {shown.code}", "reports": 1}
+    )
 
 
 def photo(request: Request, report_id: UUID, photo_id: UUID) -> HttpResponse:

@@ -71,7 +71,7 @@ def case_map(request: Request) -> HttpResponse:
             "credit": hub.tile_credit,
         },
     }
-    response = render(request, "hub/map.html", context)
+    response = render(request, "hub/surveillance/map.html", context)
     if tiles := _TILES.fullmatch(hub.tile_url):
         response["Content-Security-Policy"] = f"{POLICY} {tiles[1]}"  # It ends with img-src.
     return response
@@ -136,7 +136,7 @@ def trends(request: Request) -> HttpResponse:
         "sections": sections,
         "years": years if years[1:] and not form.cleaned_data["since"] else [],
     }
-    return render(request, "hub/trends.html", context)
+    return render(request, "hub/surveillance/trends.html", context)
 
 
 def clusters(request: Request) -> HttpResponse:
@@ -155,7 +155,7 @@ def clusters(request: Request) -> HttpResponse:
         "min_farms": MIN_FARMS,
         "updating": hub.cases_revision != hub.clusters_revision,
     }
-    return render(request, "hub/clusters.html", context)
+    return render(request, "hub/surveillance/clusters.html", context)
 
 
 def settings(request: Request) -> HttpResponse:
@@ -166,7 +166,7 @@ def settings(request: Request) -> HttpResponse:
             outdate_clusters()
         messages.success(request, "The settings were saved.")
         return redirect("settings")
-    return render(request, "hub/settings.html", {"form": form}, status=status_of(form))
+    return render(request, "hub/surveillance/settings.html", {"form": form}, status=status_of(form))
 
 
 def _clusters(form: CaseFilter) -> QuerySet[Cluster]:
