@@ -13,11 +13,11 @@ from pictures import LABELS, class_folders, picture
 
 from herdlens.dataset.collection import read_collection
 from herdlens.errors import CollectionError
+from herdlens.files.progress import no_progress
 from herdlens.training.config.recipes import RECIPES
 from herdlens.training.config.schema import AffineAugmentation
 from herdlens.training.data.augmentation import affine_view
 from herdlens.training.data.split import prepare
-from herdlens.training.engine.context import Context
 from herdlens.training.models.network import Network
 from herdlens.training.models.param_groups import create_optimiser, set_train_mode
 
@@ -165,15 +165,15 @@ def test_paper_b_runs_from_photos_to_evaluate(run, photos, tmp_path):
 def test_the_papers_tasks_have_their_classes_and_ratios(tmp_path):
     counts = {"lsd-skin": 20, "healthy-skin": 10, "healthy-mouth:healthy-skin": 10, "fmd-mouth": 3}
     photos = read_collection(class_folders(tmp_path, counts)).photos
-    split = prepare(photos, "paper-a", 0, Context())
+    split = prepare(photos, "paper-a", 0, no_progress, print)
     assert [label.name for label in split.classes()] == ["healthy", "lsd-skin"]
     assert [len(split.part(name)) for name in ("train", "val", "test")] == [30, 6, 4]
     with pytest.raises(CollectionError, match="also needs photos of: fmd-foot, healthy-foot"):
-        prepare(photos, "paper-b", 0, Context())
+        prepare(photos, "paper-b", 0, no_progress, print)
 
 
 def test_a_papers_task_never_trains_on_a_given_test_split(photos):
-    split = prepare(read_collection(photos).photos, "paper-a", 0, Context())
+    split = prepare(read_collection(photos).photos, "paper-a", 0, no_progress, print)
     assert all((photo.split == "test") == photo.name.startswith("test") for photo in split.photos)
     assert LABELS["fmd-mouth"] not in split.classes()
 
