@@ -1,5 +1,6 @@
 """The arguments of every command that reads a collection."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
@@ -15,6 +16,12 @@ Source: TypeAlias = Annotated[
     Path,
     typer.Argument(metavar="DIR", help="A folder of class folders, or a CSV or JSON manifest."),
 ]
+Sources: TypeAlias = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="DIR...", help="Folders of class folders, or CSV or JSON manifests, used as one."
+    ),
+]
 Labels: TypeAlias = Annotated[
     list[str] | None,
     typer.Option(
@@ -23,11 +30,12 @@ Labels: TypeAlias = Annotated[
 ]
 
 
-def open_collection(
-    source: Path, labels: list[str] | None, *, lenient: bool = False, quiet: bool = False
+def open_collections(
+    sources: Sequence[Path], labels: list[str] | None, *, lenient: bool = False, quiet: bool = False
 ) -> "Collection":
-    """Read a collection, and pass its notes on unless the caller will."""
+    """Read collections as one, and pass the notes on unless the caller will."""
     from herdlens.dataset.collection import read_collection
+    from herdlens.dataset.merging import merge_collections
 
     meanings = {}
     for text in labels or ():
@@ -35,7 +43,7 @@ def open_collection(
         if not name:
             raise CollectionError(f'--label {text!r} must be NAME=CLASS, as in "Sick cows=lsd"')
         meanings[name] = meaning
-    collection = read_collection(source, meanings, lenient=lenient)
-    for note in [] if quiet else collection.notes:
+    collection = merge_collections([read_collection(s, meanings, lenient=lenient) for s in sources])
+    for note in [] if quiet else collection.all_notes():
         say(note, style="yellow")
     return collection

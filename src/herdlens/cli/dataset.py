@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from herdlens.cli.collection import Labels, Source, open_collection
+from herdlens.cli.collection import Labels, Source, open_collections
 from herdlens.cli.terminal import needs_extra, out, plain, progress, say, show_table
 from herdlens.errors import CollectionError
 from herdlens.files.plural import counted
@@ -36,7 +36,7 @@ def audit(
         from herdlens.files.json_reports import check_outputs, write_json
 
     check_outputs("audit", output, report)
-    collection = open_collection(source, label, lenient=True)
+    collection = open_collections([source], label, lenient=True)
     with progress() as show:
         found = auditing.audit(collection, Model(model), show)
     if output is not None:
@@ -80,7 +80,7 @@ def split(
     except ValueError:
         raise CollectionError(f"--ratios {ratios!r} must be numbers, such as 70,15,15") from None
     check_ratios(shares)
-    collection = open_collection(source, label)
+    collection = open_collections([source], label)
     check_destination(output, collection.photos)
     with progress() as show:
         grouped = group_photos(collection.photos, Model(), show)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from herdlens.cli.collection import Labels, Source, open_collection
+from herdlens.cli.collection import Labels, Sources, open_collections
 from herdlens.cli.terminal import needs_extra, out, plain, progress, say, show_table
 from herdlens.errors import InputError
 from herdlens.files.plural import counted
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    source: Source,
+    sources: Sources,
     model: Annotated[
         list[str] | None,
         typer.Option(metavar="FILE", help=f"A model file, or {BUILT_IN}. Repeat it to compare."),
@@ -52,7 +52,7 @@ def evaluate(
         raise InputError(f"--prevalence {prevalence:g} must lie between 0 and 1: 5% is 0.05")
     check_outputs("evaluation", output, report)
     screeners = _screeners(model or [BUILT_IN])
-    selection = select(open_collection(source, label, quiet=True), split)
+    selection = select(open_collections(sources, label, quiet=True), split)
     say(f"Evaluating on {counted(len(selection.photos), 'photo')} (split: {selection.split}).")
     settings = evaluation.Settings(prevalence=prevalence, by=by or (), stress_photos=stress_photos)
     with progress() as show:
@@ -76,14 +76,10 @@ def evaluate(
 
 def _screeners(paths: list[str]) -> dict[str, Screener]:
     """Each model under the shortest end of its path that tells it from the others."""
-    parts = [Path(path).parts for path in dict.fromkeys(map(Path, paths))]
-    depth = 1
-    while len({each[-depth:] for each in parts}) < len(parts):
-        depth += 1
-    return {
-        Path(*each[-depth:]).as_posix(): Screener(None if each == (BUILT_IN,) else Path(*each))
-        for each in parts
-    }
+    from herdlens.dataset.merging import short_names
+
+    names = short_names(map(Path, paths))
+    return {name: Screener(None if str(path) == BUILT_IN else path) for path, name in names.items()}
 
 
 def _show(table: "Table", *, details: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 
 import typer
 
-from herdlens.cli.collection import Labels, Source, open_collection
+from herdlens.cli.collection import Labels, Sources, open_collections
 from herdlens.cli.terminal import needs_extra, progress, say
 from herdlens.cli.train import Cpu, Task, training_context
 from herdlens.files.plural import counted
@@ -17,7 +17,7 @@ Folder: TypeAlias = Annotated[Path, typer.Argument(metavar="GAN", help="The GAN'
 
 @app.command()
 def train(
-    source: Source,
+    sources: Sources,
     output: Annotated[Path, typer.Option("--output", "-o", help="The GAN's folder.")],
     epochs: Annotated[int | None, typer.Option(min=1, help="By default the paper's 500.")] = None,
     task: Task = None,
@@ -32,7 +32,7 @@ def train(
 
     flags = {"epochs": epochs, "task": task, "seed": seed}
     settings = overlay(GanSettings(), {k: value for k, value in flags.items() if value is not None})
-    photos = open_collection(source, label).photos
+    photos = open_collections(sources, label).photos
     with training_context(cpu=cpu, alone=True) as context:
         train_gan(photos, settings, output, context)
     say(f"Next: herdlens gan generate {output}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
-from herdlens.cli.collection import Labels, Source, open_collection
+from herdlens.cli.collection import Labels, Sources, open_collections
 from herdlens.cli.terminal import needs_extra, out, progress, say, show_table
 from herdlens.training.config.recipes import RECIPES
 
@@ -23,7 +23,7 @@ Cpu: TypeAlias = Annotated[bool, typer.Option("--cpu", help="Train on the CPU, e
 
 
 def train(
-    source: Source,
+    sources: Sources,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The run's folder. It gets model.onnx.")
     ],
@@ -82,7 +82,7 @@ def train(
         synthetic=synthetic,
     )
     with training_context(cpu=cpu) as context:
-        photos = open_collection(source, label, quiet=not context.dist.is_main).photos
+        photos = open_collections(sources, label, quiet=not context.dist.is_main).photos
         summary = job.train(photos, asked, context)
     if not context.dist.is_main:
         return

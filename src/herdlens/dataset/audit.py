@@ -133,7 +133,7 @@ def audit(collection: Collection, model: Model, on_progress: OnProgress = no_pro
     return Audit(
         model=model.id,
         total=len(photos),
-        notes=collection.notes,
+        notes=collection.all_notes(),
         classes={name: dict(classes[name]) for name in sorted(classes)},
         unreadable=[
             Remark(photo.name, str(item))

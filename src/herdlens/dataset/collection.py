@@ -41,9 +41,18 @@ class Photo:
 class Collection:
     """Photos, and what the user should hear about how they were read."""
 
+    #: The folder that the photos' names start from.
     root: Path
+    #: The whole collection's folder, which is above `root` if one split was named.
+    top: Path
     photos: list[Photo]
     notes: list[str]
+    #: The caller's label names that matched nothing.
+    unused_labels: list[str]
+
+    def all_notes(self) -> list[str]:
+        """The notes, and one for each unused label."""
+        return [*self.notes, *(f"--label {name!r} matched nothing." for name in self.unused_labels)]
 
 
 def read_collection(
@@ -79,7 +88,7 @@ def read_collection(
         else:
             reader.add_from_folders(unlisted)
         reader.notes += search.notes() + _unused(found, manifest, reader.extras)
-    return reader.finish(lenient=lenient)
+    return reader.finish(top, lenient=lenient)
 
 
 def _check_source(source: Path) -> None:
@@ -196,7 +205,7 @@ class _Reader:
                 split = "train"
         self._photos.append(Photo(path, relative.as_posix(), label or UNLABELLED, split, metadata))
 
-    def finish(self, *, lenient: bool) -> Collection:
+    def finish(self, top: Path, *, lenient: bool) -> Collection:
         notes, faults = self.notes, self._faults
         if self._ignored:
             notes.append(f"Ignored {counted(self._ignored, 'photo')}, as asked.")
@@ -225,5 +234,4 @@ class _Reader:
                 f"Counted as train: {counted(len(self._misplaced), 'synthetic picture')} in val "
                 f"or test, such as {self._misplaced[0]}."
             )
-        notes += [f"--label {name!r} matched nothing." for name in self._names.unmatched()]
-        return Collection(self._root, self._photos, notes)
+        return Collection(self._root, top, self._photos, notes, self._names.unmatched())

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from herdlens.dataset import merging
 from herdlens.dataset.collection import Photo
 from herdlens.dataset.duplicates.groups import GroupedPhotos, group_photos
 from herdlens.dataset.readers.columns import field_named
@@ -28,7 +29,7 @@ from herdlens.screening.screener import Screener
 Item = TypeVar("Item")
 
 _MAX_VALUES = 40  # A column's rarer values are pooled.
-_USUAL_COLUMNS = ("source", "breed", "vet_confirmed", "lesion_morphology")
+_USUAL_COLUMNS = (merging.COLUMN, "source", "breed", "vet_confirmed", "lesion_morphology")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from herdlens.dataset import synthetic
+from herdlens.dataset import merging, synthetic
 from herdlens.dataset.collection import Collection, Photo
 from herdlens.dataset.duplicates.groups import GroupedPhotos, ids_across_splits
 from herdlens.dataset.perceptual_hash import HashIndex
@@ -31,11 +31,11 @@ class Selection:
 def select(collection: Collection, split: str | None) -> Selection:
     """A split by name. By default `test`, failing that `val`, or else `all`."""
     photos = [photo for photo in collection.photos if not synthetic.is_marked(photo.metadata)]
-    notes = list(collection.notes)
+    notes = collection.all_notes()
     if made := len(collection.photos) - len(photos):
         notes.append(f"Never scored: {counted(made, 'synthetic picture')}.")
     if not photos:
-        raise CollectionError(f"{collection.root} holds only synthetic pictures")
+        raise CollectionError("there are only synthetic pictures, which are never scored")
     present = [name for name in SPLITS if any(photo.split == name for photo in photos)]
     split = split or next((name for name in ("test", "val") if name in present), "all")
     split = split_named(split) or split
@@ -51,7 +51,11 @@ def select(collection: Collection, split: str | None) -> Selection:
             f"The split leaks, with {counted(len(values), 'value')} of {column} in more than one "
             "split. Scores are too high for a model that learned from those."
         )
-    return Selection(split, [photo for photo in photos if photo.split == split], notes)
+    chosen = [photo for photo in photos if photo.split == split]
+    named, scored = ({p.metadata.get(merging.COLUMN) for p in each} for each in (photos, chosen))
+    for name in sorted(filter(None, named - scored)):
+        notes.append(f"Not scored: the collection {name}, which has no {split} photos.")
+    return Selection(split, chosen, notes)
 
 
 def recognised(grouped: GroupedPhotos[PhotoScan], hashes: str) -> Mask:
