@@ -6,6 +6,8 @@ import socket
 import subprocess
 import sys
 import time
+import uuid
+from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
 from types import SimpleNamespace
@@ -53,8 +55,55 @@ def test_routes(served):
     assert b"--public-url" in ask(served, "/hub/sign-in/", Host="any.test").body
 
 
-def test_an_oversized_body_is_refused_before_it_is_sent(served):
-    assert ask(served, "/api/v1/phones", "POST", Content_Length="50000000").status == 413
+@pytest.fixture(scope="module")
+def chief(served):
+    return served.administrator()
+
+
+def test_an_upload_is_refused_on_its_headers(served, chief):
+    """No body is ever sent, so a server that waited for one would not answer."""
+    phone = chief.new_phone(chief.invite()).headers["Authorization"]
+    photo = f"/api/v1/reports/{uuid.uuid4()}/photos/{uuid.uuid4()}"
+    for method, path, token, status in (
+        ("POST", "/hub/import/", "", 302),
+        ("POST", "/hub/models/", phone, 302),
+        ("POST", "/api/v1/screen", phone, 401),
+        ("PUT", photo, "Bearer wrong", 401),
+        ("POST", "/api/v1/phones", "", 413),
+        ("POST", "/elsewhere/hub/import/", "", 413),
+    ):
+        answer = ask(served, path, method, Content_Length="9000000", Authorization=token)
+        assert answer.status == status, path
+    assert ask(served, "/api/v1/screen", "POST", Transfer_Encoding="chunked").status == 401
+    assert ask(served, photo, "PUT", Content_Length="10000001", Authorization=phone).status == 413
+
+
+def test_a_sender_who_does_not_wait_still_reads_the_refusal(served):
+    stranger = Visitor(served.url)
+    assert stranger.ask("api/v1/screen", "POST", body=bytes(25_000_000)).status == 401
+    assert stranger.ask("api/v1/phones", "POST", body=iter([bytes(50_000)] * 40)).status == 413
+    assert stranger.ask("healthz").status == 200
+
+
+def test_long_and_chunked_bodies_arrive_whole(chief):
+    rows = "".join(f"1,{number},{'x' * 2000}\n" for number in range(60))
+    file = ("long.csv", f"lat,lon,notes\n{rows}".encode())
+    assert chief.post("hub/import/", file=file, disease="lsd", state="suspected").status == 200
+    assert chief.text("hub/export/download/?format=csv").count(",suspected,") == 60
+    joining = iter([b'{"invitation":', f'"{chief.invite("South")}"}}'.encode()])
+    assert chief.ask("api/v1/phones", "POST", body=joining).json()["team"] == "South"
+
+
+def test_stalled_phones_hold_up_nobody(served):
+    part = json.loads(ask(served, "/app/release.json").body)["runtime_parts"][0]
+    with ExitStack() as stalled:
+        for request in 10 * [
+            "POST /api/v1/phones HTTP/1.1\r\nHost: hub\r\nContent-Length: 100\r\n\r\n{",
+            f"GET /app/{part} HTTP/1.1\r\nHost: hub\r\n\r\n" * 3,
+        ]:
+            connection = stalled.enter_context(socket.create_connection(("127.0.0.1", served.port)))
+            connection.sendall(request.encode())
+        assert ask(served, "/healthz").status == 200
 
 
 def test_the_folder_is_private_and_takes_one_server(served, tmp_path_factory):

@@ -1,6 +1,7 @@
 """How much the hub takes, and how often."""
 
 import re
+from typing import Literal, NamedTuple
 
 #: An imported file, or a model.
 FILE_BYTES = 200_000_000
@@ -17,17 +18,28 @@ SCREENING_RATE = "600/m"
 #: For one address, behind which a whole training course may sit.
 JOINING_RATE = "120/10m"
 SIGNING_IN_RATE = "60/10m"
-
-_BY_PATH = (
-    (r"/hub/(import|models)/$", FILE_BYTES),
-    (r"/api/v1/screen$", SCREENED_PHOTO_BYTES),
-    (r"/api/v1/reports/[^/]+/photos/[^/]+$", PHOTO_BYTES),
-)
+#: How long a request's body may stall before the connection is given up.
+STALL_SECONDS = 120
 
 
-def body_bytes(path: str) -> int:
+class BodyLimit(NamedTuple):
+    max_bytes: int
+    #: Who may send that much. The headers show it, so others are refused before they send it.
+    sender: Literal["anyone", "phone", "system", "vet", "administrator"]
+
+
+_UPLOADS = {
+    r"/hub/import/": BodyLimit(FILE_BYTES, "vet"),
+    r"/hub/models/": BodyLimit(FILE_BYTES, "administrator"),
+    r"/api/v1/screen": BodyLimit(SCREENED_PHOTO_BYTES, "system"),
+    r"/api/v1/reports/[^/]+/photos/[^/]+": BodyLimit(PHOTO_BYTES, "phone"),
+}
+
+
+def body_limit(path: str) -> BodyLimit:
     """The longest body that a request for `path` may have."""
-    return next((limit for pattern, limit in _BY_PATH if re.search(pattern, path)), TEXT_BYTES)
+    matching = (limit for pattern, limit in _UPLOADS.items() if re.fullmatch(pattern, path))
+    return next(matching, BodyLimit(TEXT_BYTES, "anyone"))
 
 
 def in_words(size: int) -> str:

@@ -3,14 +3,19 @@
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from http import HTTPStatus
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.request import split_domain_port
 from django.shortcuts import render
 
 from herdlens.hub import limits
+from herdlens.hub.accounts import tokens
+from herdlens.hub.models import ApiToken, Phone, User
+from herdlens.hub.runtime.asgi import HEADERS_ONLY
 from herdlens.hub.runtime.config import current
 
 POLICY = (
@@ -19,16 +24,36 @@ POLICY = (
 )
 
 
-def guard(view: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """Middleware that refuses what no view should see, and keeps answers out of caches."""
+GetResponse = Callable[[HttpRequest], HttpResponse]
 
-    def guarded(request: HttpRequest) -> HttpResponse:
-        response = _refusal(request) or view(request)
+
+def security_middleware(get_response: GetResponse) -> GetResponse:
+    """Refuses what no view should see, and keeps responses out of caches."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = _check_request(request) or get_response(request)
         response.setdefault("Content-Security-Policy", POLICY)
         response.setdefault("Cache-Control", "no-store")
         return response
 
-    return guarded
+    return middleware
+
+
+def upload_middleware(get_response: GetResponse) -> GetResponse:
+    """Tells the server, from a request's headers alone, whether to take in its body."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if not request.META.get(HEADERS_ONLY):
+            return get_response(request)
+        return _check_sender(request) or HttpResponse(status=HTTPStatus.CONTINUE)
+
+    return middleware
+
+
+def unauthorized(request: HttpRequest) -> HttpResponse:
+    response = problem(request, 401, "The token is missing, wrong or revoked.")
+    response["WWW-Authenticate"] = "Bearer"
+    return response
 
 
 def problem(request: HttpRequest, status: int, text: str) -> HttpResponse:
@@ -59,9 +84,27 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
     return problem(request, 403, text)
 
 
-def _refusal(request: HttpRequest) -> HttpResponse | None:
+def _check_sender(request: HttpRequest) -> HttpResponse | None:
+    sender, user = limits.body_limit(request.path_info).sender, request.user
+    if sender in ("phone", "system"):
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        holder = (
+            tokens.holder_of(token, Phone)
+            if sender == "phone"
+            else tokens.holder_of(token, ApiToken)
+        )
+        return None if holder and scheme.lower() == "bearer" else unauthorized(request)
+    if sender == "anyone":
+        return None
+    if not isinstance(user, User):
+        return redirect_to_login(request.get_full_path())
+    allowed = user.reviews if sender == "vet" else user.administers
+    return None if allowed else problem(request, 403, "Your role does not allow this.")
+
+
+def _check_request(request: HttpRequest) -> HttpResponse | None:
     length = request.META.get("CONTENT_LENGTH") or "0"
-    limit = limits.body_bytes(request.path_info)
+    limit = limits.body_limit(request.path_info).max_bytes
     if int(length) > limit:
         return problem(request, 413, f"That is larger than the limit of {limits.in_words(limit)}.")
     if "%00" in request.META.get("QUERY_STRING", "") or "\0" in request.path_info:

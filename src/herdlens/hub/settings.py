@@ -20,12 +20,13 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "herdlens.hub.middleware.guard",
+    "herdlens.hub.middleware.security_middleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "axes.middleware.AxesMiddleware",
+    "herdlens.hub.middleware.upload_middleware",
 ]
 ROOT_URLCONF = "herdlens.hub.urls"
 TEMPLATES = [
@@ -48,7 +49,7 @@ TIME_ZONE = "UTC"
 USE_I18N = False
 LANGUAGE_CODE = "en-gb"
 
-# `guards` checks the host of pages, and the size of every request.
+# `security_middleware` checks the host of pages, and the size of every request.
 ALLOWED_HOSTS = ["*"]
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.SCREENED_PHOTO_BYTES
 

@@ -11,7 +11,7 @@ from ninja.parser import Parser
 from herdlens._version import __version__
 from herdlens.hub.api import phones, systems
 from herdlens.hub.errors import RefusedError
-from herdlens.hub.middleware import problem
+from herdlens.hub.middleware import problem, unauthorized
 from herdlens.hub.pages import sentence
 from herdlens.hub.reports.schema import explain
 
@@ -48,9 +48,7 @@ def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
 
 @api.exception_handler(AuthenticationError)
 def _unknown(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
-    response = problem(request, 401, "The token is missing, wrong or revoked.")
-    response["WWW-Authenticate"] = "Bearer"
-    return response
+    return unauthorized(request)
 
 
 @api.exception_handler(HttpError)
