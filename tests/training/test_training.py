@@ -14,8 +14,7 @@ from scipy.special import softmax
 import herdlens
 from herdlens.dataset.collection import read_collection
 from herdlens.dataset.perceptual_hash import HashIndex, perceptual_hash
-from herdlens.screening.findings import FINDINGS
-from herdlens.screening.metadata import Thresholds
+from herdlens.screening.metadata import OutputLabels, Thresholds
 from herdlens.screening.model import open_session
 from herdlens.training.config.recipes import DEBUG
 from herdlens.training.config.schema import CalibrationTargets
@@ -150,11 +149,12 @@ def test_calibration_recovers_a_temperature_and_bounds_missed_cases():
 @given(st.lists(st.floats(-8, 8), min_size=5, max_size=5), st.sampled_from([50, 500]))
 def test_a_photo_is_cleared_only_when_sound_and_low_in_risk(logits, short_side):
     photo = torch.from_numpy(np.array(picture(size=(224, 224))))
-    finding, _, _, _, chances, *_ = Rules(CLASSES, Thresholds())(
+    labels = OutputLabels()
+    finding, _, _, _, chances, *_ = Rules(CLASSES, Thresholds(), labels)(
         photo, torch.tensor(short_side), torch.tensor(logits), torch.zeros(5, 2, 2)
     )
-    if FINDINGS[finding] in ("no-signs", "not-cattle"):
+    if labels.finding[finding] in ("no-signs", "not-cattle"):
         assert short_side == 500
         assert chances[:3].sum() < Thresholds().clear
     if chances[:2].max() > 0.51:
-        assert FINDINGS[finding] in ("lsd", "fmd")
+        assert labels.finding[finding] in ("lsd", "fmd")

@@ -13,6 +13,7 @@ from herdlens.cli.serve import Database, DataFolder, hub_folder
 from herdlens.cli.terminal import EXIT_SOME_UNREADABLE, needs_extra, out, plain, say
 from herdlens.errors import InputError, OutputError
 from herdlens.files.outputs import check_folder
+from herdlens.screening.findings import DISEASES
 
 app = typer.Typer(no_args_is_help=True, help="Back up, restore, import to and export from a hub.")
 
@@ -20,8 +21,7 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="It must not exist 
 
 
 class Disease(StrEnum):
-    LSD = "lsd"
-    FMD = "fmd"
+    locals().update({code.name: code.value for code in DISEASES})
 
 
 class State(StrEnum):

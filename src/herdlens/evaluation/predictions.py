@@ -51,7 +51,7 @@ def outcomes_of(
     """Set results beside their photos' labels, keeping only the numbers."""
     findings, classes, given = [], [], []
     for raw in results:
-        findings.append([p or 0.0 for p in raw.probabilities.values()] if raw else [])
+        findings.append([raw.probabilities[f] or 0.0 for f in SCORED] if raw else [])
         classes.append(list(raw.class_probabilities.values()) if raw else [])
         given.append(FINDINGS.index(raw.finding if raw else Finding.ERROR))
     known = screener.model.metadata.classes

@@ -61,9 +61,10 @@ def headline(outcomes: Outcomes) -> dict[str, Rate]:
     every = np.ones(len(outcomes), bool)
     diseased, healthy = outcomes.truly(*DISEASES), outcomes.truly(Finding.NO_SIGNS)
     alarmed = outcomes.called(*DISEASES)
+    named = np.any([outcomes.truly(f) & outcomes.called(f) for f in DISEASES], axis=0)
     shares = {
         "errors": (~outcomes.findings.correct, every),
-        "diseased_found": (outcomes.given == outcomes.findings.truth, diseased),
+        "diseased_found": (named, diseased),
         "diseased_cleared": (outcomes.called(*CLEARING), diseased),
         "healthy_cleared": (outcomes.called(Finding.NO_SIGNS), healthy),
         "healthy_alarmed": (alarmed, healthy),

@@ -3,15 +3,14 @@
 import functools
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from herdlens.screening.findings import DISEASES, Finding
+from herdlens.screening.findings import DATA_FOLDER, DISEASES, Finding
 
 
 @functools.cache
 def _catalogue(language: str) -> Any:
-    return json.loads((Path(__file__).parent / "data" / f"advice.{language}.json").read_bytes())
+    return json.loads((DATA_FOLDER / f"advice.{language}.json").read_bytes())
 
 
 def title(finding: Finding, language: str = "en") -> str:
@@ -28,9 +27,9 @@ def advise(
 ) -> str:
     """What to do now. It names only the diseases that have a probability."""
     words = _catalogue(language)
-    covered = [disease for disease in DISEASES if probabilities[disease] is not None]
+    covered = [words["diseases"][d] for d in DISEASES if probabilities.get(d) is not None]
     return " ".join(words["advice"][finding]).format(
-        diseases=words["diseases"]["both" if len(covered) > 1 else next(iter(covered), "none")],
+        diseases=words["disease_separator"].join(covered) or words["diseases"]["none"],
         part=words["parts"].get(body_part or "unknown", body_part),
         remedy=words["remedies"].get(reason, ""),
     )

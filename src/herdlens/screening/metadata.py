@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 from herdlens.errors import ModelError
-from herdlens.screening.findings import DISEASES, SCORED, Finding
+from herdlens.screening.findings import DISEASES, FINDINGS, FLAWS, SCORED, Finding, Flaw
 
 #: The ONNX metadata property that holds the record, as JSON.
 KEY = "herdlens"
@@ -24,14 +24,31 @@ class Label:
 
 
 @dataclass(frozen=True, kw_only=True)
+class OutputLabels:
+    """What each position means in three of the graph's outputs. By default, today's table."""
+
+    finding: tuple[Finding, ...] = tuple(f for f in FINDINGS if f != Finding.ERROR)
+    probabilities: tuple[Finding, ...] = SCORED
+    flaw: tuple[Flaw, ...] = FLAWS
+
+
+# What a version 1 file means if it names no labels. It must not follow changes to the table.
+_VERSION_1_LABELS = {
+    "finding": ["lsd", "fmd", "other-condition", "no-signs", "not-cattle", "unsure", "retake"],
+    "probabilities": ["lsd", "fmd", "other-condition", "no-signs", "not-cattle"],
+    "flaw": ["too small", "too dark", "too bright", "too blurred", "too noisy"],
+}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Thresholds:
     """The numbers in the decision rules. The graph applies them; this copy is for reading."""
 
     #: Divides the logits, so that probabilities match how often the model is right.
     temperature: float = 1.0
-    #: A disease is named once P(LSD) + P(FMD) reaches this.
+    #: A disease is named once the diseases' summed probability reaches this.
     alarm: float = 0.5
-    #: A photo is cleared only while P(LSD) + P(FMD) + P(other condition) is below this.
+    #: A photo is cleared only while that sum, plus P(other condition), is below this.
     clear: float = 0.1
     min_short_side: float = 112
     #: The grey level, of 255, that the brightest tenth of the picture must reach.
@@ -62,6 +79,7 @@ class Metadata:
     name: str
     input_size: int
     classes: tuple[Label, ...]
+    output_labels: OutputLabels = OutputLabels()
     thresholds: Thresholds
     card: Card
     #: Perceptual hashes of the photos used to train and to calibrate, in base64.
@@ -99,13 +117,23 @@ class Metadata:
 
     @classmethod
     def _from_record(cls, record: dict[str, Any]) -> Self:
-        card = record["card"]
+        card, labels = record["card"], record.get("output_labels", _VERSION_1_LABELS)
+        if unknown := {*labels["finding"], *labels["flaw"]} - {*FINDINGS, *FLAWS}:
+            raise ModelError(
+                f"it can answer {min(unknown)!r}, which this release does not know: "
+                "upgrade herdlens"
+            )
         metadata = cls(
             name=str(record["name"]),
             input_size=int(record["input_size"]),
             classes=tuple(
                 Label(str(c["name"]), Finding(c["finding"]), c["body_part"] and str(c["body_part"]))
                 for c in record["classes"]
+            ),
+            output_labels=OutputLabels(
+                finding=tuple(map(Finding, labels["finding"])),
+                probabilities=tuple(map(Finding, labels["probabilities"])),
+                flaw=tuple(map(Flaw, labels["flaw"])),
             ),
             thresholds=Thresholds(
                 **{name: float(record["thresholds"][name]) for name in asdict(Thresholds())}

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from herdlens.errors import ModelError
 from herdlens.files.parallel import usable_cores
 from herdlens.screening.decoding.decode import Pixels
-from herdlens.screening.findings import FINDINGS, FLAWS, SCORED, Finding, Flaw
+from herdlens.screening.findings import DATA_FOLDER, SCORED, Finding, Flaw
 from herdlens.screening.metadata import KEY, Label, Metadata
 
-DEFAULT_MODEL = Path(__file__).parent / "data" / "default.onnx"
+DEFAULT_MODEL = DATA_FOLDER / "default.onnx"
 MAX_MODEL_BYTES = 2**31  # The most that one ONNX file can hold.
 
 INPUTS = ("photo", "short_side")
@@ -75,21 +75,22 @@ class Model:
         self._findings = self.metadata.findings
 
     def predict(self, pixels: Pixels, short_side: int) -> Prediction:
-        """Judge one photo, given at the input size."""
+        """Screen one photo, given at the input size."""
         inputs = dict(zip(INPUTS, (pixels, np.array(short_side, np.int32)), strict=True))
-        classes = self.metadata.classes
+        classes, labels = self.metadata.classes, self.metadata.output_labels
         try:
             out = dict(zip(OUTPUTS, self._session.run(OUTPUTS, inputs), strict=True))
             if not np.isfinite(out["probabilities"]).all():
                 raise ValueError("a probability is not a number")
+            scores = dict(zip(labels.probabilities, out["probabilities"].tolist(), strict=True))
             return Prediction(
-                finding=FINDINGS[out["finding"]],
-                flaw=FLAWS[out["flaw"]] if out["flaw"] >= 0 else None,
+                finding=labels.finding[out["finding"]],
+                flaw=labels.flaw[out["flaw"]] if out["flaw"] >= 0 else None,
                 top_class=classes[out["top_class"]],
                 confidence=float(out["confidence"]),
                 probabilities={
-                    finding.value: p if finding in self._findings else None
-                    for finding, p in zip(SCORED, out["probabilities"].tolist(), strict=True)
+                    finding.value: scores[finding] if finding in self._findings else None
+                    for finding in SCORED
                 },
                 class_probabilities={
                     label.name: p

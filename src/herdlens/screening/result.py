@@ -109,9 +109,9 @@ class Screening:
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
-        """The reverse of `row`."""
+        """The reverse of `row`. A row from before a disease was added has no column for it."""
         values = dict(row)
-        values["probabilities"] = {f: values.pop(c) for f, c in _PROBABILITY_COLUMNS.items()}
+        values["probabilities"] = {f: values.pop(c, None) for f, c in _PROBABILITY_COLUMNS.items()}
         values["finding"] = Finding(row["finding"])
         values["taken_at"] = row["taken_at"] and datetime.fromisoformat(row["taken_at"])
         return cls(**values)

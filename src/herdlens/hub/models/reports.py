@@ -1,13 +1,14 @@
 """Reports, their photos and their history."""
 
 import uuid
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from herdlens.hub.models.people import Phone, Team, User
+from herdlens.screening.findings import DISEASE_INFO
 
 #: A latitude and a longitude.
 Place = tuple[float, float]
@@ -16,8 +17,11 @@ _APPEND_ONLY = "a history is only ever added to, or erased with its report"
 
 
 class Disease(models.TextChoices):
-    LSD = "lsd", "Lumpy skin disease"
-    FMD = "fmd", "Foot-and-mouth disease"
+    """The diseases of the shared table."""
+
+    locals().update({code.name: (code.value, info.name) for code, info in DISEASE_INFO.items()})
+    LSD: ClassVar["Disease"]
+    FMD: ClassVar["Disease"]
 
 
 class State(models.TextChoices):

@@ -9,7 +9,7 @@ from PIL import Image
 
 from herdlens.screening import heatmap
 from herdlens.screening.decoding.decode import decode
-from herdlens.screening.findings import CLEARING, FINDINGS, FLAWS, NOT_CLEARED, SCORED, Finding
+from herdlens.screening.findings import CLEARING, NOT_CLEARED, Finding
 from herdlens.screening.metadata import Metadata
 from herdlens.screening.model import Model
 
@@ -22,9 +22,9 @@ def describe(model: Model) -> dict[str, object]:
         "description": metadata.card.description,
         "input_size": metadata.input_size,
         "classes": [asdict(label) for label in metadata.classes],
-        "findings": FINDINGS,
-        "scored": SCORED,
-        "flaws": FLAWS,
+        "findings": metadata.output_labels.finding,
+        "scored": metadata.output_labels.probabilities,
+        "flaws": metadata.output_labels.flaw,
         "diseases": metadata.diseases,
         "heatmap_scale": heatmap.SCALE.tolist(),
         "training_photos": sum(metadata.card.training_photos.values()),
@@ -40,7 +40,7 @@ def self_test(model: Model) -> tuple[bytes, dict[str, list[float]]]:
     decoded = decode(file.getvalue(), model.metadata.input_size)
     prediction = model.predict(decoded.pixels, min(decoded.size))
     outputs: dict[str, list[float]] = {
-        "finding": [FINDINGS.index(prediction.finding)],
+        "finding": [model.metadata.output_labels.finding.index(prediction.finding)],
         "class_probabilities": list(prediction.class_probabilities.values()),
         "quality": list(prediction.quality.values()),
         "embedding": prediction.embedding.ravel().tolist(),

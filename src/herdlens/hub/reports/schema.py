@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from uuid import UUID
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from herdlens.screening.findings import DISEASES, SCORED
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -28,8 +30,16 @@ def _distinct(photos: list["SentPhoto"]) -> list["SentPhoto"]:
 
 
 Answer = Literal["yes", "no", "unknown"]
-Scored = Literal["lsd", "fmd", "other-condition", "no-signs", "not-cattle"]
-PhotoFinding = Literal[Scored, "unsure", "retake"]
+if TYPE_CHECKING:  # A type checker cannot read the table.
+    DiseaseCode = str
+    Scored = str
+    PhotoFinding = str
+    Outcome = str
+else:
+    DiseaseCode = Literal[*map(str, DISEASES)]
+    Scored = Literal[*map(str, SCORED)]
+    PhotoFinding = Literal[Scored, "unsure", "retake"]
+    Outcome = Literal[PhotoFinding, "call-vet", "incomplete"]
 Name = Annotated[str, Field(max_length=100), BeforeValidator(storable)]
 Phrase = Annotated[str, Field(max_length=500), BeforeValidator(storable)]
 Notes = Annotated[str, Field(max_length=2000), BeforeValidator(storable)]
@@ -76,7 +86,7 @@ class SentReport(_Part):
     id: UUID
     version: Literal[1]
     kind: Literal["quick", "animal"]
-    result: Literal[PhotoFinding, "call-vet", "incomplete"]
+    result: Outcome
     incomplete: bool = False
     symptoms: dict[
         Literal["fever", "drooling", "lameness", "milk_drop", "others_sick"], Answer
@@ -92,7 +102,7 @@ class SentReport(_Part):
     species: Literal["cattle", "buffalo", "other"] | None = None
     breed: Name | None = None
     age_months: Count | None = None
-    vaccination: dict[Literal["lsd", "fmd"], Vaccination] = {}
+    vaccination: dict[DiseaseCode, Vaccination] = {}
     herd: Herd = Herd()
     notes: Notes | None = None
     language: Name = "en"
@@ -101,7 +111,7 @@ class SentReport(_Part):
 
 class Verdict(BaseModel):
     status: Literal["suspected", "vet-confirmed", "lab-confirmed", "rejected"]
-    disease: Literal["lsd", "fmd"] | None
+    disease: DiseaseCode | None
     message: str
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from importlib.resources import files
 
 from herdlens.hub.models import Disease, Report, State
+from herdlens.screening.findings import DISEASE_INFO
 
 _RULES = json.loads((files("herdlens.screening") / "data" / "animal-check.json").read_bytes())
 _LEAST_SERIOUS_FIRST: list[str] = _RULES["most_serious_first"][::-1]
 
 CONCERNS = {
-    "fmd": "Signs of FMD",
-    "lsd": "Signs of LSD",
+    **{code.value: f"Signs of {info.abbreviation}" for code, info in DISEASE_INFO.items()},
     "call-vet": "Sick animals",
     "other-condition": "Another condition",
     "unsure": "Cannot tell",

@@ -4,7 +4,7 @@ from typing import Any
 
 from herdlens.hub.models import Report
 from herdlens.screening.advice import percent, title
-from herdlens.screening.findings import Finding
+from herdlens.screening.findings import DISEASES, Finding
 
 _SYMPTOMS = {
     "fever": "fever",
@@ -61,9 +61,7 @@ def facts(report: Report) -> list[tuple[str, object]]:
 def look(result: dict[str, Any]) -> dict[str, str]:
     """What the phone or the hub made of one photo."""
     chances = result.get("probabilities") or {}
-    named = (
-        f"{d.upper()} {percent(chances[d])}" for d in ("lsd", "fmd") if chances.get(d) is not None
-    )
+    named = (f"{d.upper()} {percent(chances[d])}" for d in DISEASES if chances.get(d) is not None)
     return {
         "finding": title(Finding(result["finding"])),
         "detail": ", ".join(filter(None, [result.get("reason"), *named])),

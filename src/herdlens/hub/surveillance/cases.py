@@ -8,11 +8,14 @@ from uuid import UUID
 
 from django.db.models import F
 
-from herdlens.hub.models import Case, Disease, Farm, Hub, Report, State
+from herdlens.hub.models import Case, Farm, Hub, Report, State
 from herdlens.hub.surveillance import webhooks
+from herdlens.screening.findings import DISEASE_INFO
 
 #: The incubation periods of WOAH's Terrestrial Code.
-INCUBATION: dict[str, timedelta] = {Disease.LSD: timedelta(28), Disease.FMD: timedelta(14)}
+INCUBATION: dict[str, timedelta] = {
+    code: timedelta(info.incubation_days) for code, info in DISEASE_INFO.items()
+}
 
 _EVENTS: dict[str, str] = {
     State.UNREVIEWED: "case.unreviewed",

@@ -13,6 +13,7 @@ from herdlens.screening import heatmap
 from herdlens.screening.advice import percent, title
 from herdlens.screening.batch.summary import Summary
 from herdlens.screening.decoding.decode import thumbnail
+from herdlens.screening.findings import DISEASES
 from herdlens.screening.result import Screening
 
 LIMIT = 500
@@ -41,6 +42,7 @@ def write_gallery(path: Path, items: list[_Item], summary: Summary, model: str) 
         model=model,
         title_of=title,
         percent=percent,
+        diseases=DISEASES,
     )
 
 

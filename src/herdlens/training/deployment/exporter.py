@@ -17,7 +17,7 @@ from herdlens.files.progress import no_progress
 from herdlens.screening.decoding.decode import Decoded, decode
 from herdlens.screening.discovery import Search
 from herdlens.screening.findings import Finding
-from herdlens.screening.metadata import Metadata
+from herdlens.screening.metadata import Metadata, OutputLabels
 from herdlens.screening.model import Model
 from herdlens.training.config.schema import BUILT_IN
 from herdlens.training.data.images import evenly_spaced, load_square
@@ -74,24 +74,26 @@ class Exported:
 def export(run: Run, request: Request, context: Context) -> Exported:
     """Write the file, once it has been run against its source."""
     _check_output(request)
-    metadata = run.model.metadata
+    # The rules are exported afresh, so the outputs follow today's table and not the run's.
+    labels = OutputLabels()
+    metadata = dataclasses.replace(run.model.metadata, output_labels=labels)
     photos, truth = _photos(run, request, context)
     source = NetworkWithRules(networks_of(run)[0], metadata).eval()
     network, exported = (
-        _pruned(run, request, context) if request.prune else (source.network, metadata)
+        _pruned(run, metadata, request, context) if request.prune else (source.network, metadata)
     )
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, f"model{request.format.suffix}")
         context.log(f"Exporting to {request.format}.")
         predictor = _write(network, exported, request.format, draft)
         predictors = {
-            SOURCE: (torch_predictor(source), sum(p.nbytes for p in source.parameters())),
+            SOURCE: (torch_predictor(source, labels), sum(p.nbytes for p in source.parameters())),
             MODEL_FILE: (onnx_predictor(run.model), run.model.path.stat().st_size),
             EXPORT: (predictor, draft.stat().st_size),
         }
         checks = check(predictors, photos, truth, context.on_progress)
         made_from = {
-            SOURCE: (torch_predictor(NetworkWithRules(network, exported).eval()), 0),
+            SOURCE: (torch_predictor(NetworkWithRules(network, exported).eval(), labels), 0),
             EXPORT: (predictor, 0),
         }
         direct = check(made_from, photos[:10], None, no_progress) if request.prune else checks
@@ -142,8 +144,10 @@ def _photos(
     return photos, None
 
 
-def _pruned(run: Run, request: Request, context: Context) -> tuple[nn.Module, Metadata]:
-    (network, members), metadata = networks_of(run), run.model.metadata
+def _pruned(
+    run: Run, metadata: Metadata, request: Request, context: Context
+) -> tuple[nn.Module, Metadata]:
+    network, members = networks_of(run)
     classes, size = metadata.classes, metadata.input_size
     train, val = run.unchanged_photos("train"), run.unchanged_photos("val")
     if members[0].recipe.cross_fit:
@@ -174,7 +178,7 @@ def _write(network: nn.Module, metadata: Metadata, form: Format, path: Path) -> 
         from herdlens.training.deployment import pte
 
         pte.write_pte(NetworkWithRules(network, metadata), metadata, path)
-        return pte.pte_predictor(path)
+        return pte.pte_predictor(path, metadata.output_labels)
     graph = export_network(network, metadata.input_size, _PRECISIONS.get(form, "fp32"))
     write_model(graph, metadata, path)
     return onnx_predictor(Model(path))

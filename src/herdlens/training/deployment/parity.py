@@ -12,13 +12,13 @@ from torch import Tensor, nn
 
 from herdlens.files.progress import OnProgress
 from herdlens.screening.decoding.decode import Decoded
-from herdlens.screening.findings import CLEARING, FINDINGS, FLAGGED, SCORED, Finding
-from herdlens.screening.metadata import Metadata
+from herdlens.screening.findings import CLEARING, FLAGGED, SCORED, Finding
+from herdlens.screening.metadata import Metadata, OutputLabels
 from herdlens.screening.model import OUTPUTS, Model
 from herdlens.training.export.rules import Rules
 
-#: Gives a photo's finding, and the probabilities of the findings that have one.
-Predictor: TypeAlias = Callable[[Decoded], tuple[Finding, list[float]]]
+#: Gives a photo's finding, and the probability of each finding that has one.
+Predictor: TypeAlias = Callable[[Decoded], tuple[Finding, Mapping[str, float | None]]]
 
 
 class NetworkWithRules(nn.Module):
@@ -26,10 +26,11 @@ class NetworkWithRules(nn.Module):
 
     def __init__(self, network: nn.Module, metadata: Metadata) -> None:
         super().__init__()
-        self.network, self.rules = network, Rules(metadata.classes, metadata.thresholds)
+        self.network = network
+        self.rules = Rules(metadata.classes, metadata.thresholds, metadata.output_labels)
 
     def forward(self, photo: Tensor, short_side: Tensor) -> tuple[Tensor, ...]:
-        """Judge one photo."""
+        """Screen one photo."""
         logits, evidence, embedding = self.network(photo[None])
         return *self.rules(photo, short_side, logits[0], evidence[0]), embedding[0]
 
@@ -51,24 +52,27 @@ class Parity:
     errors: int | None
 
 
-def torch_predictor(run: Callable[[Tensor, Tensor], Sequence[Tensor]]) -> Predictor:
-    """A judge from anything with a model file's inputs and outputs, as tensors."""
+def torch_predictor(
+    run: Callable[[Tensor, Tensor], Sequence[Tensor]], labels: OutputLabels
+) -> Predictor:
+    """A predictor from anything with a model file's inputs and outputs, as tensors."""
 
-    def predictor(photo: Decoded) -> tuple[Finding, list[float]]:
+    def predictor(photo: Decoded) -> tuple[Finding, Mapping[str, float | None]]:
         with torch.no_grad():
             given = run(torch.tensor(photo.pixels), torch.tensor(min(photo.size)).int())
         outputs = dict(zip(OUTPUTS, given, strict=True))
-        return FINDINGS[int(outputs["finding"])], outputs["probabilities"].tolist()
+        scores = zip(labels.probabilities, outputs["probabilities"].tolist(), strict=True)
+        return labels.finding[int(outputs["finding"])], dict(scores)
 
     return predictor
 
 
 def onnx_predictor(model: Model) -> Predictor:
-    """A judge that runs a model file as `screen` does."""
+    """A predictor that runs a model file as `screen` does."""
 
-    def predictor(photo: Decoded) -> tuple[Finding, list[float]]:
+    def predictor(photo: Decoded) -> tuple[Finding, Mapping[str, float | None]]:
         prediction = model.predict(photo.pixels, min(photo.size))
-        return prediction.finding, [p or 0.0 for p in prediction.probabilities.values()]
+        return prediction.finding, prediction.probabilities
 
     return predictor
 
@@ -79,7 +83,7 @@ def check(
     truth: Sequence[Finding] | None,
     on_progress: OnProgress,
 ) -> dict[str, Parity]:
-    """Compare each judge, given with its size in bytes, with the first."""
+    """Compare each predictor, given with its size in bytes, with the first."""
     checks, source = {}, None
     for name, (predictor, size) in predictors.items():
         answers, seconds = [], []
@@ -91,8 +95,11 @@ def check(
             on_progress(f"Running the {name}", len(answers), len(photos))
         source = source or answers
         pairs = [(theirs, ours) for (theirs, _), (ours, _) in zip(source, answers, strict=True)]
-        chances = np.array([row for _, row in answers])
-        gaps = np.abs(chances - np.array([row for _, row in source])).max(1)
+        chances, expected = (
+            np.array([[row.get(finding) or 0.0 for finding in SCORED] for _, row in rows])
+            for rows in (answers, source)
+        )
+        gaps = np.abs(chances - expected).max(1)
         guesses = [SCORED[index] for index in chances.argmax(1)]
         checks[name] = Parity(
             megabytes=round(size / 1e6, 1),

@@ -9,7 +9,7 @@ from executorch.exir import to_edge_transform_and_lower
 from executorch.runtime import Runtime
 
 from herdlens.errors import TrainingError
-from herdlens.screening.metadata import KEY, Metadata
+from herdlens.screening.metadata import KEY, Metadata, OutputLabels
 from herdlens.training.deployment.parity import NetworkWithRules, Predictor, torch_predictor
 
 
@@ -31,7 +31,7 @@ def write_pte(whole: NetworkWithRules, metadata: Metadata, path: Path) -> None:
         program.write_to_file(file)
 
 
-def pte_predictor(path: Path) -> Predictor:
+def pte_predictor(path: Path, labels: OutputLabels) -> Predictor:
     """Run a program in the ExecuTorch runtime."""
     method = Runtime.get().load_program(path).load_method("forward")
-    return torch_predictor(lambda *inputs: method.execute(inputs))
+    return torch_predictor(lambda *inputs: method.execute(inputs), labels)

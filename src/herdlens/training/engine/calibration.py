@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from herdlens.screening.findings import DISEASES, FLAGGED, SCORED, Finding
+from herdlens.screening.findings import CLEARING, DISEASES, FLAGGED, SCORED, Finding
 from herdlens.screening.metadata import Label, Thresholds
 from herdlens.training.config.schema import CalibrationTargets
 from herdlens.training.export.rules import membership
@@ -26,7 +26,7 @@ def calibrate(
     least_temperature: float = _TEMPERATURES[0],
 ) -> Thresholds:
     """Fit to the logits (N, C) of photos that the network did not learn from."""
-    to_findings = membership(classes).numpy()
+    to_findings = membership(classes, SCORED).numpy()
     actual = np.array([SCORED.index(label.finding) for label in truth])
 
     def probabilities(temperature: float) -> NDArray[np.float64]:
@@ -38,13 +38,16 @@ def calibrate(
     bounds = (least_temperature, _TEMPERATURES[1])
     temperature = round(float(minimize_scalar(log_loss, bounds=bounds).x), 4)
     findings = probabilities(temperature)
-    disease, risk = (findings[:, : len(group)].sum(1) for group in (DISEASES, FLAGGED))
-    healthy = actual == SCORED.index(Finding.NO_SIGNS)
+    disease, risk = (findings[:, np.isin(SCORED, group)].sum(1) for group in (DISEASES, FLAGGED))
+    healthy, diseased, clearable = (
+        np.array([label.finding in group for label in truth], bool)
+        for group in ([Finding.NO_SIGNS], DISEASES, CLEARING)
+    )
     clear = min(
         _quantile(risk[healthy], targets.healthy_cleared),
-        _quantile(risk[actual < len(DISEASES)], targets.diseased_cleared),
+        _quantile(risk[diseased], targets.diseased_cleared),
     )
-    alarm = _quantile(disease[actual >= len(FLAGGED)], 1 - targets.false_alarms)
+    alarm = _quantile(disease[clearable], 1 - targets.false_alarms)
     return Thresholds(
         temperature=temperature,
         alarm=round(float(np.clip(alarm, *_ALARM_RANGE)), 4),

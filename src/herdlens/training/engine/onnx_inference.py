@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from herdlens.dataset.collection import Photo
 from herdlens.files.parallel import map_in_order
 from herdlens.files.progress import OnProgress
-from herdlens.screening.findings import FINDINGS
-from herdlens.screening.metadata import Label, Thresholds
+from herdlens.screening.metadata import Label, OutputLabels, Thresholds
 from herdlens.screening.model import open_session
 from herdlens.training.data.images import load_square
 from herdlens.training.export.rules import Rules
@@ -42,10 +41,11 @@ def confusion_counts(
     thresholds: Thresholds,
 ) -> dict[str, dict[str, int]]:
     """Counts by true finding, then by the finding that the model file's rules will give."""
-    rules, no_map = Rules(classes, thresholds), torch.zeros(len(classes), 1, 1)
+    labels = OutputLabels()
+    rules, no_map = Rules(classes, thresholds, labels), torch.zeros(len(classes), 1, 1)
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     pictures = map_in_order(lambda photo: load_square(photo, size), photos)
     for photo, picture, row in zip(photos, pictures, logits, strict=True):
         inputs = map(torch.tensor, (picture.pixels, min(picture.size), row))
-        counts[photo.label.finding.value][FINDINGS[rules(*inputs, no_map)[0]].value] += 1
+        counts[photo.label.finding.value][labels.finding[rules(*inputs, no_map)[0]].value] += 1
     return {truth: dict(given.most_common()) for truth, given in counts.items()}

@@ -61,7 +61,8 @@ def write_model(network: onnx.ModelProto, metadata: Metadata, path: Path) -> Non
             shape = [dim.dim_value for dim in output.type.tensor_type.shape.dim]
             examples[output.name] = torch.zeros(shape)
     decided = [name for name in OUTPUTS if name != "embedding"]
-    rules = _export(Rules(metadata.classes, metadata.thresholds), examples, decided)
+    module = Rules(metadata.classes, metadata.thresholds, metadata.output_labels)
+    rules = _export(module, examples, decided)
     rules = _prefixed(rules, "rules/", keep={*examples, *decided})
     network = _prefixed(network, "network/", keep={*examples, "embedding"})
 

@@ -1,12 +1,12 @@
 """From a network's logits to a finding. These rules are exported into every model file."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import torch
 from torch import Tensor, nn
 
-from herdlens.screening.findings import DISEASES, FINDINGS, FLAGGED, FLAWS, SCORED, Finding, Flaw
-from herdlens.screening.metadata import Label, Thresholds
+from herdlens.screening.findings import CLEARING, DISEASES, FLAGGED, Finding, Flaw
+from herdlens.screening.metadata import Label, OutputLabels, Thresholds
 
 _QUALITY_SIZE = 112  # Quality is measured near this scale, whatever the network's input size.
 _MARGIN = 8  # Frames and captions at the edges would pass for sharp detail.
@@ -17,10 +17,12 @@ class Rules(nn.Module):
 
     membership: Tensor
 
-    def __init__(self, classes: Sequence[Label], thresholds: Thresholds) -> None:
+    def __init__(
+        self, classes: Sequence[Label], thresholds: Thresholds, labels: OutputLabels
+    ) -> None:
         super().__init__()
-        self.thresholds = thresholds
-        self.register_buffer("membership", membership(classes))
+        self.thresholds, self.labels = thresholds, labels
+        self.register_buffer("membership", membership(classes, labels.probabilities))
 
     def forward(
         self, photo: Tensor, short_side: Tensor, logits: Tensor, patch_logits: Tensor
@@ -29,7 +31,7 @@ class Rules(nn.Module):
         classes = (logits / self.thresholds.temperature).softmax(0)
         findings = classes @ self.membership
         confidence, top = findings.max(0)
-        in_top = self.membership @ (torch.arange(len(SCORED)) == top).float()
+        in_top = self.membership @ (torch.arange(len(findings)) == top).float()
         quality = measure_quality(photo)
         flaw, featureless = self._flaw(quality, short_side)
         finding = self._decide(findings, flaw >= 0, featureless)
@@ -41,20 +43,32 @@ class Rules(nn.Module):
     def _decide(self, findings: Tensor, flawed: Tensor, featureless: Tensor) -> Tensor:
         limits = self.thresholds
         confidence, top = findings.max(0)
-        disease, risk = findings[: len(DISEASES)].sum(), findings[: len(FLAGGED)].sum()
-        alarm = (top < len(DISEASES)) & (disease >= limits.alarm)
-        other = (top == SCORED.index(Finding.OTHER_CONDITION)) & (confidence >= 0.5)
-        clear = (top >= len(FLAGGED)) & (risk < limits.clear) & (confidence >= 0.5)
+        one_hot = (torch.arange(len(findings)) == top).float()
+
+        def top_in(group: Collection[Finding]) -> Tensor:
+            return (one_hot * self._mask(group)).sum() > 0
+
+        disease, risk = ((findings * self._mask(group)).sum() for group in (DISEASES, FLAGGED))
+        alarm = top_in(DISEASES) & (disease >= limits.alarm)
+        other = top_in([Finding.OTHER_CONDITION]) & (confidence >= 0.5)
+        clear = top_in(CLEARING) & (risk < limits.clear) & (confidence >= 0.5)
         # A flaw blocks every answer but a flag, and a picture of nothing has no signs to flag.
         retake = featureless | (flawed & ~(alarm | other))
-        finding = torch.where(alarm | other | clear, top, FINDINGS.index(Finding.UNSURE))
-        return torch.where(retake, FINDINGS.index(Finding.RETAKE), finding)
+        index = self.labels.finding.index
+        indices = torch.tensor([float(index(finding)) for finding in self.labels.probabilities])
+        likeliest = (one_hot * indices).sum().long()
+        finding = torch.where(alarm | other | clear, likeliest, index(Finding.UNSURE))
+        return torch.where(retake, index(Finding.RETAKE), finding)
+
+    def _mask(self, group: Collection[Finding]) -> Tensor:
+        """1 at the positions of `probabilities` that belong to the group, and 0 elsewhere."""
+        return torch.tensor([float(finding in group) for finding in self.labels.probabilities])
 
     def _flaw(self, quality: Tensor, short_side: Tensor) -> tuple[Tensor, Tensor]:
         limits = self.thresholds
         highlights, shadows, contrast, sharpness, noise = quality.unbind()
         blank, noisy = contrast < limits.min_contrast, noise > limits.max_noise
-        found = {
+        found = {  # Of several flaws, the first here is the one reported.
             Flaw.SMALL: short_side.float() < limits.min_short_side,
             Flaw.DARK: highlights < limits.min_highlights,
             Flaw.BRIGHT: shadows > limits.max_shadows,
@@ -62,14 +76,14 @@ class Rules(nn.Module):
             Flaw.NOISY: noisy,
         }
         flaw = torch.tensor(-1)
-        for index, kind in reversed(list(enumerate(FLAWS))):
-            flaw = torch.where(found[kind], index, flaw)
+        for kind, present in reversed(found.items()):
+            flaw = torch.where(present, self.labels.flaw.index(kind), flaw)
         # A dark photo has little contrast too, and may still show a lesion.
         return flaw, noisy | (contrast < (0.05 * highlights).clamp(1.0, float(limits.min_contrast)))
 
     def _evidence(self, patch_logits: Tensor, classes: Tensor) -> Tensor:
         """Each condition's map, peaking at 1, weighted by that condition's probability."""
-        weights = classes * self.membership[:, : len(FLAGGED)].sum(1)
+        weights = classes * (self.membership * self._mask(FLAGGED)).sum(1)
         return (normalise_maps(patch_logits) * weights[:, None, None]).sum(0)
 
 
@@ -79,9 +93,9 @@ def normalise_maps(maps: Tensor) -> Tensor:
     return above / (above.amax((-2, -1), keepdim=True) + 1e-6)
 
 
-def membership(classes: Sequence[Label]) -> Tensor:
+def membership(classes: Sequence[Label], findings: Sequence[Finding]) -> Tensor:
     """A (classes, findings) matrix that sums class probabilities into findings."""
-    return torch.tensor([[label.finding == f for f in SCORED] for label in classes]).float()
+    return torch.tensor([[label.finding == f for f in findings] for label in classes]).float()
 
 
 def measure_quality(photo: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 /** A check of one animal, and its one combined result. The rules are in a shared data file. */
 
 import rules from "#data/animal-check.json";
-import type { Finding } from "../screening/release";
+import { type Finding, FLAGGED, isFlagged } from "../screening/findings";
 import type { Screening } from "../screening/result";
 
 export type Part = "skin" | "mouth" | "foot";
@@ -58,8 +58,8 @@ export function outcomeOfPhoto(photo: Photo | undefined): Outcome {
 /** Another try must not erase signs, nor a real doubt: the most serious photo decides. */
 export function isReplaceable(photo: Photo | undefined): boolean {
   if (photo?.finding !== "unsure") return outcomeOfPhoto(photo) === "incomplete";
-  const { lsd, fmd, "other-condition": other } = photo.probabilities;
-  return (lsd ?? 0) + (fmd ?? 0) + (other ?? 0) < rules.doubt_that_stays;
+  const risk = FLAGGED.reduce((sum, finding) => sum + (photo.probabilities[finding] ?? 0), 0);
+  return risk < rules.doubt_that_stays;
 }
 
 /** Everything that the check's photos and answers point to, the most serious first. */
@@ -80,7 +80,7 @@ export const reportedSymptoms = (check: Check) =>
   SYMPTOMS.filter((symptom) => check.symptoms[symptom] === "yes");
 
 export const needsVet = (result: Outcome) =>
-  ["lsd", "fmd", "call-vet", "other-condition", "unsure"].includes(result);
+  isFlagged(result) || result === "call-vet" || result === "unsure";
 
 /** The parts and symptoms that the check says nothing about. */
 export function unchecked(check: Check): (Part | Symptom)[] {

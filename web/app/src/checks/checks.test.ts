@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import rules from "#data/animal-check.json";
-import type { Finding } from "../screening/release";
+import type { Finding } from "../screening/findings";
 import {
   type Answer,
   type Check,

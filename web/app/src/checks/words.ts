@@ -1,6 +1,7 @@
 /** A check in the user's language. */
 
-import { covered, DISEASES, type Screening } from "../screening/result";
+import { DISEASES, isDisease, isFlagged } from "../screening/findings";
+import { covered, type Screening } from "../screening/result";
 import { advice, fill, list, t, when } from "../shell/language";
 import {
   type Check,
@@ -43,20 +44,19 @@ export function adviceOnCheck(check: Check): string[] {
     const diseases = diseaseNames(check.photos);
     return advice.value.animal_advice[worst].map((line) => fill(line, { diseases }));
   }
-  // Photos may show both diseases, and each has advice of its own.
-  const decisive = outcomes(check).filter((o) => o === worst || DISEASES.some((d) => d === o));
+  // Photos may show several diseases, and each has advice of its own.
+  const decisive = outcomes(check).filter((o) => o === worst || isDisease(o));
   const photos = decisive.flatMap((o) => check.photos.filter((p) => outcomeOfPhoto(p) === o));
   return [...new Set(photos.flatMap(adviceOnPhoto))];
 }
 
 /** The one thing to do about a disease, for those who read no further. */
-export const firstAction = (result: Outcome) =>
-  DISEASES.some((disease) => disease === result) ? [t("result.act_now")] : [];
+export const firstAction = (result: Outcome) => (isDisease(result) ? [t("result.act_now")] : []);
 
 /** What stands under the result's title: other findings, symptoms, and what was left out. */
 export function qualifiers(check: Check): string[] {
   const [worst, ...lesser] = outcomes(check);
-  const flags = lesser.filter((o) => o === "lsd" || o === "other-condition");
+  const flags = lesser.filter(isFlagged);
   const symptoms = reportedSymptoms(check).map((symptom) => t(`step.${symptom}`));
   const gaps = unchecked(check).map((step) => t(`step.${step}`));
   const lines = flags.map(title);
@@ -93,6 +93,7 @@ const conditionName = (photo: Photo) =>
   photo.finding === "other-condition" && photo.reason ? [photo.reason] : [];
 
 function diseaseNames(photos: Screening[]): string {
-  const [first, second] = DISEASES.filter((d) => photos.every((p) => covered(p).includes(d)));
-  return advice.value.diseases[second ? "both" : (first ?? "none")];
+  const checked = DISEASES.filter((d) => photos.every((p) => covered(p).includes(d)));
+  const { diseases, disease_separator } = advice.value;
+  return checked.map((disease) => diseases[disease]).join(disease_separator) || diseases.none;
 }

@@ -1,6 +1,7 @@
 /** From the report form's text to a report's fields. */
 
 import type { Answer, Check } from "../checks/check";
+import { byDisease } from "../screening/findings";
 import { dialable } from "../shell/dialling";
 import type { Details } from "./report";
 
@@ -38,7 +39,7 @@ export function readDetails(
       field("years") || field("months")
         ? Number(field("years")) * 12 + Number(field("months"))
         : null,
-    vaccination: { lsd: vaccine("lsd"), fmd: vaccine("fmd") },
+    vaccination: byDisease(vaccine),
     herd,
     notes: text("notes"),
   };

@@ -1,6 +1,7 @@
 /** A report to a vet, as docs/hub-protocol.md defines it, and its place in the outbox. */
 
 import type { Answer, Check, Outcome, Photo, Place, Symptom } from "../checks/check";
+import type { Disease } from "../screening/findings";
 
 /** What the user adds to a check. Anything left blank is null. */
 export interface Details {
@@ -13,7 +14,7 @@ export interface Details {
   species: "cattle" | "buffalo" | "other" | null;
   breed: string | null;
   age_months: number | null;
-  vaccination: Record<"lsd" | "fmd", { status: Answer; date: string | null }>;
+  vaccination: Record<Disease, { status: Answer; date: string | null }>;
   herd: Record<"total" | "sick" | "dead", number | null>;
   notes: string | null;
 }

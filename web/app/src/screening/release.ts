@@ -1,7 +1,7 @@
 /** `release.json`, which Python writes beside the app: the model, and how to read its outputs. */
 
-export type Disease = "lsd" | "fmd";
-export type Finding = Disease | "other-condition" | "no-signs" | "not-cattle" | "unsure" | "retake";
+import type { Disease, Finding } from "./findings";
+
 export type Measure = Disease | "missed" | "false_alarms" | "no_answer";
 
 export interface ModelRecord {
@@ -9,6 +9,7 @@ export interface ModelRecord {
   description: string;
   input_size: number;
   classes: { name: string; finding: Finding; body_part: string | null }[];
+  /** What each position means in the outputs `finding`, `probabilities` and `flaw`. */
   findings: Finding[];
   scored: Finding[];
   flaws: string[];

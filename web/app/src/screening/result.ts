@@ -1,6 +1,7 @@
 /** Names what the model's graph returns. The graph has already decided. */
 
-import type { Disease, Finding, ModelRecord } from "./release";
+import { DISEASES, type Disease, type Finding } from "./findings";
+import type { ModelRecord } from "./release";
 
 export type Outputs = Record<string, { data: ArrayLike<number>; dims: readonly number[] }>;
 
@@ -15,8 +16,6 @@ export interface Screening {
   evidence: { columns: number; levels: number[] };
   model: string;
 }
-
-export const DISEASES: readonly Disease[] = ["lsd", "fmd"];
 
 const rounded = (probability: number) => Math.round(probability * 1e4) / 1e4;
 

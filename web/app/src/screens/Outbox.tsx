@@ -19,7 +19,7 @@ import {
   stateOf,
   VERDICTS,
 } from "../reports/report";
-import { DISEASES } from "../screening/result";
+import { DISEASES } from "../screening/findings";
 import { advice, t, when } from "../shell/language";
 import { persistent } from "../shell/preferences";
 import { Button, Delete, Link, Notice } from "../ui/controls";

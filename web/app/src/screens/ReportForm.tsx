@@ -7,7 +7,7 @@ import { changeCheck } from "../checks/history";
 import { hasGalleryPhoto, readDetails } from "../reports/details";
 import { compose, membership, queue } from "../reports/outbox";
 import type { Details, Report } from "../reports/report";
-import type { Disease } from "../screening/release";
+import { DISEASES, type Disease } from "../screening/findings";
 import { type Key, t } from "../shell/language";
 import { locate } from "../shell/place";
 import { prefer, preferences } from "../shell/preferences";
@@ -153,8 +153,9 @@ function AnimalAndHerd() {
           <Count name="years" max={40} />
           <Count name="months" max={120} />
         </div>
-        <Vaccine disease="lsd" />
-        <Vaccine disease="fmd" />
+        {DISEASES.map((disease) => (
+          <Vaccine key={disease} disease={disease} />
+        ))}
         <Count name="total" />
         <div class="pair">
           <Count name="sick" />

@@ -3,7 +3,7 @@
 import { SYMPTOMS } from "../checks/check";
 import { title } from "../checks/words";
 import type { Report } from "../reports/report";
-import { DISEASES } from "../screening/result";
+import { DISEASES } from "../screening/findings";
 import { LANGUAGES, type Language, list, t, when } from "../shell/language";
 import { Facts } from "./controls";
 import { StoredImage } from "./Picture";

@@ -12,10 +12,12 @@ import {
   TriangleAlert,
 } from "lucide-preact";
 import type { Outcome } from "../checks/check";
+import { byDisease } from "../screening/findings";
 
-const LOOKS: Record<Outcome, [tone: string, icon: LucideIcon]> = {
-  lsd: ["urgent", OctagonAlert],
-  fmd: ["urgent", OctagonAlert],
+type Look = [tone: string, icon: LucideIcon];
+
+const LOOKS: Record<Outcome, Look> = {
+  ...byDisease<Look>(() => ["urgent", OctagonAlert]),
   "call-vet": ["urgent", PhoneCall],
   "other-condition": ["concern", TriangleAlert],
   unsure: ["doubt", CircleQuestionMark],

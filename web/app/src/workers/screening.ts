@@ -2,6 +2,7 @@
 
 import { env, InferenceSession, Tensor } from "onnxruntime-web/wasm";
 import { decode } from "../screening/decode";
+import { CLEARING } from "../screening/findings";
 import type { Order, Reply, Screened } from "../screening/messages";
 import { causeOf, Problem } from "../screening/problem";
 import type { ModelRecord, Release } from "../screening/release";
@@ -70,8 +71,7 @@ async function screen(photo: Blob): Promise<Screened> {
   const { outputs, jpeg, cutShort } = await run(trusted, photo);
   const screening = toScreening(outputs, trusted.model);
   // What is left of a photo can still show signs, but it cannot clear an animal.
-  if (cutShort && ["no-signs", "not-cattle"].includes(screening.finding))
-    throw new Problem("damaged");
+  if (cutShort && CLEARING.includes(screening.finding)) throw new Problem("damaged");
   return { screening, jpeg };
 }
 
