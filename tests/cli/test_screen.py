@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from pictures import encoded, picture, save
 from PIL import ExifTags, Image
+from python_calamine import CalamineWorkbook
 
 from herdlens.screening.batch.run import Job, start
 from herdlens.screening.result import COLUMNS
@@ -50,6 +51,17 @@ def test_formats_agree_in_files_and_on_standard_output(screen, tmp_path):
     assert len(os.listdir(tmp_path / "out")) == 3
 
 
+def test_a_workbook_has_the_same_rows_with_names_in_any_script(screen, tmp_path):
+    for name in ("=1+1.jpg", "गाय.jpg", "گائے.jpg"):
+        save(tmp_path / name, picture())
+    rows = json.loads(screen(".", "--format", "json").out)
+    assert screen(".", "--output", "r.xlsx").code == 0
+    book = CalamineWorkbook.from_path("r.xlsx")
+    header, *cells = book.get_sheet_by_name("Results", load_merged_cells=False).to_python()
+    assert tuple(header) == COLUMNS
+    assert cells == [["" if value is None else value for value in row.values()] for row in rows]
+
+
 def test_every_photo_gives_one_row_and_other_files_are_counted(screen, tmp_path):
     herd = tmp_path / "herd"
     for name in ("empty.jpg", ".hidden.jpg", "._a.JPG", "clip.MP4", "more.zip"):
@@ -86,7 +98,8 @@ def test_a_list_of_paths_as_windows_saves_it(screen, tmp_path):
         ([], "name a photo or a folder"),
         (["hred"], "no file or folder hred"),
         (["photos.zip"], "unzip it first"),
-        (["herd", "-o", "r.xlsx"], ".csv, .json or .jsonl"),
+        (["herd", "-o", "r.xls"], ".csv, .json, .jsonl or .xlsx"),
+        (["herd", "--format", "xlsx"], "needs a file"),
         (["herd", "-o", "photos.zip/r.csv"], "is a file"),
         (["herd", "-o", "r.csv", "--format", "json"], "does not match"),
         (["herd", "--heatmaps", "photos.zip"], "is a file"),

@@ -116,15 +116,15 @@ def import_files(
 def export(output: Output, data: DataFolder = None, database: Database = None) -> None:
     """Export every report, to a .csv or a .geojson file."""
     with _opened(data, database):
+        from herdlens.files.atomic import durable_write
         from herdlens.hub.exchange.exporting import WRITERS
         from herdlens.hub.models import Report
-        from herdlens.hub.runtime.folder import durable
 
         write = WRITERS.get(output.suffix.lower().removeprefix("."))
         if write is None:
             raise OutputError(f"cannot tell the format of {output}: end it in .csv or .geojson")
         _check_new(output)
-        with durable(output.absolute()) as file:
+        with durable_write(output.absolute()) as file:
             write(Report.objects.all(), file)
     say(f"Reports: {output}")
 

@@ -26,7 +26,7 @@ def screen(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Write a row a photo to this .csv, .json or .jsonl."),
+        typer.Option("--output", "-o", help="Write the rows to a .csv, .json, .jsonl or .xlsx."),
     ] = None,
     form: Annotated[
         Format | None,
@@ -56,6 +56,8 @@ def screen(
         output, form = None, form or Format.CSV
     if output and form and form != result_files.format_of(output):
         raise OutputError(f"--format {form} does not match the name {output}")
+    if form == Format.XLSX and output is None:
+        raise OutputError("a workbook needs a file: add --output results.xlsx")
     job = Job(paths=_paths(paths, from_file), output=output, heatmaps=heatmaps, report=report)
     rows_to_stdout = form if output is None else None
 

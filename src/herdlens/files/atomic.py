@@ -1,28 +1,65 @@
 """Atomic writes: a killed process never leaves half a file."""
 
 import os
+import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from herdlens.errors import OutputError
 
+#: At four bytes a character, a draft's name stays within the usual limit of 255 bytes.
+_DRAFT_NAME_CHARACTERS = 56
+
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it has been written whole."""
+def atomic_write(path: Path, *, private: bool = False, durable: bool = False) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it has been written whole.
+
+    Each writer has its own draft, so of two at once the last to finish wins. Only its owner can
+    read a `private` file. A `durable` one is on the disk, and outlasts a power cut, on return.
+    """
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name}.part")
+    draft = target.with_name(f".{target.name[:_DRAFT_NAME_CHARACTERS]}.{secrets.token_hex(6)}.part")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            with suppress(OSError):  # A private file stays private.
-                draft.chmod(target.stat().st_mode)
+        target.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
+        with open(draft, "x+b", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
+            if not private:
+                with suppress(OSError):  # The file that is replaced may have been made private.
+                    draft.chmod(target.stat().st_mode)
             yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(draft, target)
+        if durable:
+            _sync_folder(target.parent)
+            _sync_folder(target.parent.parent)  # The file's folder may be new too.
     except OSError as error:
-        raise OutputError(f"cannot write {path}: {error.strerror}") from error
+        raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def durable_write(path: Path) -> AbstractContextManager[BinaryIO]:
+    """A private and durable `atomic_write`, for data of which there may be no other copy."""
+    return atomic_write(path, private=True, durable=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Delete what killed writers left in a folder, to which no one may be writing now."""
+    for draft in folder.glob(".*.part"):
+        draft.unlink(missing_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    # Windows cannot open a folder, nor can anyone open a parent that they may not list.
+    with suppress(PermissionError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

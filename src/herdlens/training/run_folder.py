@@ -13,7 +13,7 @@ from herdlens.dataset.readers.manifest import read_text
 from herdlens.dataset.scan import sha256_of
 from herdlens.dataset.split_writer import write_photo_manifest
 from herdlens.errors import CollectionError, HerdlensError, TrainingError
-from herdlens.files.atomic import atomic_write
+from herdlens.files.atomic import atomic_write, remove_drafts
 from herdlens.files.outputs import check_folder
 from herdlens.screening.model import Model
 from herdlens.training.config import settings
@@ -55,6 +55,7 @@ def check_free(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split | Non
 def record_run(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split) -> None:
     """Record a run in a folder that is free for it."""
     check_free(folder, recipe, split)
+    remove_drafts(folder)
     digests: dict[str, object] = {key: split.digest(part) for key, part in _DIGESTS.items()}
     if folds := _folds(recipe, split):
         digests[_FOLDS] = folds

@@ -10,13 +10,13 @@ from django.utils import timezone
 from filelock import BaseFileLock, FileLock
 
 from herdlens.errors import ModelError
+from herdlens.files.atomic import durable_write
 from herdlens.hub.errors import ConflictError, RefusedError
 from herdlens.hub.models import Hub, Release, User
 from herdlens.hub.phone_app import model_record
 from herdlens.hub.phone_app.static_site import write_app
 from herdlens.hub.reports.schema import storable
 from herdlens.hub.runtime.config import current
-from herdlens.hub.runtime.folder import durable
 from herdlens.screening.findings import Finding
 from herdlens.screening.model import Model
 from herdlens.screening.screener import Screener
@@ -58,7 +58,7 @@ def publish(file: IO[bytes], name: str, by: User | None) -> Model:
     path = _path(digest)
     file.seek(0)
     with app_lock():
-        with durable(path) as stored:
+        with durable_write(path) as stored:
             shutil.copyfileobj(file, stored)
         try:
             model = _checked(path, name)

@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from herdlens.files.atomic import durable_write
 from herdlens.hub import limits
 from herdlens.hub.errors import ConflictError, GoneError, TooManyError, UnknownError
 from herdlens.hub.models import (
@@ -27,7 +28,6 @@ from herdlens.hub.models import (
 from herdlens.hub.reports import farms, photos
 from herdlens.hub.reports.schema import SentReport
 from herdlens.hub.reports.urgency import raise_concern
-from herdlens.hub.runtime.folder import durable
 from herdlens.hub.surveillance import cases
 
 #: A phone whose clock is earlier than this has lost the time.
@@ -70,7 +70,7 @@ def receive_photo(reports: QuerySet[Report], report_id: UUID, photo_id: UUID, jp
     if awaited() is None and path.exists():
         return
     upright = photos.cleaned(jpeg)
-    with durable(path) as file:
+    with durable_write(path) as file:
         file.write(upright)
     try:
         with write_lock():

@@ -24,7 +24,7 @@ def path_of(report: UUID, digest: str) -> Path:
 
 def remove_all(report: UUID) -> None:
     """Delete a report's files, with any that a kill left unfinished."""
-    for path in path_of(report, "").parent.glob(f"{report}-*"):
+    for path in path_of(report, "").parent.glob(f"*{report}-*"):
         path.unlink(missing_ok=True)
 
 

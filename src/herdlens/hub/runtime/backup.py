@@ -17,6 +17,7 @@ from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 
 from herdlens.errors import HerdlensError, OutputError
+from herdlens.files.atomic import durable_write
 from herdlens.hub.runtime import folder
 from herdlens.hub.runtime.config import Config, current, start_django
 
@@ -29,7 +30,7 @@ def back_up(path: Path) -> None:
     """Write the records as they stood at one moment, and their files. The hub may be running."""
     home = current().folder
     (_, migration), *_ = MigrationLoader(None).graph.leaf_nodes("hub")
-    with folder.durable(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+    with durable_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         index = {"format": _FORMAT, "version": 1, "migration": migration}
         archive.writestr(_INDEX, json.dumps(index))
         with _snapshot():
@@ -75,7 +76,7 @@ def _load(archive: zipfile.ZipFile, migration: str, config: Config) -> None:
     # The tables are made as they were then. The next start brings them up to date.
     call_command("migrate", "hub", migration, verbosity=0, interactive=False)
     for name in filter(_FILES.fullmatch, archive.namelist()):
-        with archive.open(name) as source, folder.durable(config.folder / name) as target:
+        with archive.open(name) as source, durable_write(config.folder / name) as target:
             shutil.copyfileobj(source, target)
     tables = _tables(migration)
     with transaction.atomic(), connection.cursor() as cursor:

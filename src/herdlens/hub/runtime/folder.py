@@ -1,41 +1,21 @@
 """The hub's data folder: making it private, locking it, and pairing it with its database."""
 
-import os
 import secrets
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO
 
 from django.core.management import call_command
 from django.db import Error as DatabaseError
 from filelock import FileLock, Timeout
 
 from herdlens.errors import HerdlensError
+from herdlens.files.atomic import durable_write
 from herdlens.files.outputs import check_folder
 from herdlens.hub.runtime.config import Config, start_django
 
 #: Holds the kind of the folder's database, and the id that is stored in it.
 PAIRING = "database"
 _SUBFOLDERS = ("photos", "models", "cache")
-
-
-@contextmanager
-def durable(path: Path) -> Iterator[IO[bytes]]:
-    """A private file that takes the place of `path`, and outlasts a power cut, once it is whole."""
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    handle, draft = tempfile.mkstemp(".part", path.name, path.parent)
-    try:
-        with open(handle, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(handle)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    _sync_folder(path.parent)
-    _sync_folder(path.parent.parent)  # The file's folder may be new too.
 
 
 def prepare(config: Config) -> None:
@@ -72,7 +52,7 @@ def open_hub(config: Config) -> None:
     """Start Django on a prepared folder, with its database up to date."""
     with FileLock(config.folder / "start.lock"), explained():
         if not config.secret_file.exists():
-            with durable(config.secret_file) as file:
+            with durable_write(config.secret_file) as file:
                 file.write(secrets.token_urlsafe(48).encode())
         start_django(config)
         call_command("migrate", verbosity=0, interactive=False)
@@ -81,7 +61,7 @@ def open_hub(config: Config) -> None:
 
 def pair(config: Config, identity: object) -> None:
     """Note in the folder which database holds its photos' records."""
-    with durable(config.folder / PAIRING) as file:
+    with durable_write(config.folder / PAIRING) as file:
         file.write(f"{_kind(config)} {identity}\n".encode())
 
 
@@ -125,13 +105,3 @@ def _other_database(config: Config, cause: str) -> HerdlensError:
         f"cannot open the hub in {config.folder}: {cause}. Give the same --database as before, or "
         "none if it had none. To change databases, back it up and restore it to a new --data"
     )
-
-
-def _sync_folder(folder: Path) -> None:
-    # Windows cannot open a folder, nor can anyone open a parent that they may not list.
-    with suppress(PermissionError):
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)

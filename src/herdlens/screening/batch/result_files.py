@@ -1,4 +1,4 @@
-"""Results as CSV, JSON or JSON Lines."""
+"""Results as CSV, JSON, JSON Lines or a workbook."""
 
 import csv
 import json
@@ -20,6 +20,7 @@ class Format(StrEnum):
     CSV = "csv"
     JSON = "json"
     JSONL = "jsonl"
+    XLSX = "xlsx"
 
 
 def format_of(path: Path) -> Format:
@@ -28,14 +29,19 @@ def format_of(path: Path) -> Format:
         return Format(path.suffix.lower().removeprefix("."))
     except ValueError:
         raise OutputError(
-            f"cannot tell the format of {path}: end its name in .csv, .json or .jsonl"
+            f"cannot tell the format of {path}: end its name in .csv, .json, .jsonl or .xlsx"
         ) from None
 
 
 def write(rows: Iterable[Row], file: BinaryIO, form: Format) -> None:
-    """Write rows as UTF-8, one at a time."""
+    """Write rows, one at a time."""
     if form == Format.CSV:
         write_csv(rows, COLUMNS, file)
+        return
+    if form == Format.XLSX:
+        from herdlens.files.workbooks import Sheet, write_workbook  # Other runs start faster.
+
+        write_workbook([Sheet("Results", COLUMNS, rows)], file)
         return
     text = utf8_writer(file)
     lines = (json.dumps(row, ensure_ascii=False) for row in rows)
