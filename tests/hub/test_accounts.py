@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from acting import client, jpeg
@@ -12,7 +13,7 @@ from pictures import write_toy_model
 from running import PASSWORD
 
 from herdlens.hub.accounts import tokens
-from herdlens.hub.models import Photo, User
+from herdlens.hub.models import ApiToken, Case, Photo, Report, Team, User, Webhook
 from herdlens.hub.releases import publishing
 from herdlens.hub.reports import rescreening
 from herdlens.screening.model import Model
@@ -58,6 +59,53 @@ def test_a_team_can_be_renamed(hub):
     address = f"/hub/teams/{hub.team.id}/rename/"
     assert hub.administrator.post(address, {"name": ""}).status_code == 422
     assert "<bdi>Hills" in hub.administrator.post(address, {"name": "Hills"}, follow=True).text
+
+
+def test_teams_cannot_differ_only_by_case(hub):
+    add = partial(hub.administrator.post, "/hub/teams/")
+    assert add({"name": "Équipe Sud"}).status_code == 302
+    for name in ("north  DISTRICT", "équipe sud", "E\u0301quipe Sud"):
+        assert "already a team called" in add({"name": name}).text
+    rename = partial(hub.administrator.post, f"/hub/teams/{hub.team.id}/rename/")
+    assert rename({"name": "ÉQUIPE SUD"}).status_code == 422
+    assert rename({"name": "North District"}).status_code == 302
+
+
+def test_a_removed_team_hands_over_its_phones_and_reports(hub):
+    def remove(team, **fields):
+        return hub.administrator.post(f"/hub/teams/{team.id}/delete/", fields).status_code
+
+    report, code = hub.decide(hub.phone.send("lsd")), tokens.invite(hub.team, 1).code
+    assert "no other team" in hub.administrator.get(f"/hub/teams/{hub.team.id}/delete/").text
+    south, empty = Team.objects.create(name="South"), Team.objects.create(name="Empty")
+    assert (remove(empty), remove(empty)) == (302, 404)
+    assert remove(hub.team) == remove(hub.team, successor=hub.team.id) == 422
+    assert remove(hub.team, successor=south.id) == 302
+    assert Team.objects.get() == Report.objects.get().team == Case.objects.get().team == south
+    assert hub.phone.verdict(report)["status"] == "vet-confirmed"
+    assert join(code) == 410
+
+
+def join(code):
+    return client().post("/api/v1/phones", {"invitation": code}, "application/json").status_code
+
+
+def test_an_invitation_may_be_typed_without_its_dashes(hub):
+    code = tokens.invite(hub.team, 1).code
+    for dash in ("", " ", "\N{EN DASH}", " - "):
+        assert join(code.upper().replace("-", dash)) == 201
+    assert join(code[:-1]) == join("---") == 410
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"), [("tokens", {"name": "Lab"}), ("webhooks", {"url": "http://127.0.0.1/"})]
+)
+def test_reloading_the_page_with_a_new_secret_makes_no_other(hub, kind, fields):
+    made = hub.administrator.post(f"/hub/{kind}/", fields)
+    assert made.status_code == 302
+    first, reloaded = (hub.administrator.get(made["Location"]).text for _ in range(2))
+    assert re.search('class="whole">(.{40,})</code>', first)[1] not in reloaded
+    assert ApiToken.objects.count() + Webhook.objects.count() == 1
 
 
 def test_guessing_is_limited_by_name_and_by_address(hub):

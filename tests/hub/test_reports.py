@@ -173,7 +173,7 @@ def test_the_hubs_screening_only_raises_urgency(hub, phone_saw, symptoms, photo,
 
 
 def test_other_systems_get_the_librarys_answer(hub, toy):
-    page = hub.administrator.post("/hub/tokens/", {"name": "Registry"})
+    page = hub.administrator.post("/hub/tokens/", {"name": "Registry"}, follow=True)
     token = page.text.split('"whole">')[1][:43]
     caller, photo = client(Authorization=f"Bearer {token}"), jpeg("fmd-mouth")
     expected = toy.screen(photo).row() | {"advice": toy.screen(photo).advice}

@@ -64,6 +64,7 @@ ROUTES = {
     "hub/teams/": ("GET POST", ADMINISTRATORS),
     "hub/teams/<team_id>/": ("GET POST", ADMINISTRATORS),
     "hub/teams/<team_id>/rename/": ("POST", ADMINISTRATORS),
+    "hub/teams/<team_id>/delete/": ("GET POST", ADMINISTRATORS),
     "hub/invitations/<invitation_id>/": ("GET POST", ADMINISTRATORS),
     "hub/phones/<phone_id>/": ("GET POST", ADMINISTRATORS),
     "hub/phones/<phone_id>/revoke/": ("POST", ADMINISTRATORS),

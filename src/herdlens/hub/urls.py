@@ -72,6 +72,7 @@ urlpatterns = [
     page("teams/", teams.teams, "teams", ADMINISTRATORS, _BOTH),
     page("teams/<int:team_id>/", teams.team, "team", ADMINISTRATORS, _BOTH),
     page("teams/<int:team_id>/rename/", teams.rename, "rename-team", ADMINISTRATORS, "POST"),
+    page("teams/<int:team_id>/delete/", teams.remove, "remove-team", ADMINISTRATORS, _BOTH),
     page("invitations/<int:invitation_id>/", teams.invitation, "invitation", ADMINISTRATORS, _BOTH),
     page(_PHONE, teams.phone, "phone", ADMINISTRATORS, _BOTH),
     page(f"{_PHONE}revoke/", teams.revoke, "revoke-phone", ADMINISTRATORS, "POST"),

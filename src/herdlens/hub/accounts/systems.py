@@ -1,10 +1,15 @@
 """The page for other systems: their API tokens, and the webhooks that they listen on."""
 
+from contextlib import suppress
+
 from django import forms
+from django.conf import settings
 from django.contrib import messages
+from django.core import signing
 from django.core.validators import URLValidator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 
 from herdlens.hub.accounts import tokens
@@ -12,6 +17,9 @@ from herdlens.hub.models import ApiToken, Delivery, Webhook
 from herdlens.hub.pages import Request, status_of
 from herdlens.hub.runtime.config import current
 from herdlens.hub.surveillance import webhooks
+
+_SECRET_COOKIE = "herdlens_secret"
+_SECRET_SECONDS = 120
 
 
 class _TokenForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -40,15 +48,18 @@ def systems(
         "webhooks": Webhook.objects.order_by("id"),
         "deliveries": Delivery.objects.select_related("webhook").order_by("-id")[:30],
         "api": f"{current().url}api/v1/",
+        "secret": _new_secret(request),
     }
-    return render(request, "hub/accounts/systems.html", context, status=status_of(*shown))
+    response = render(request, "hub/accounts/systems.html", context, status=status_of(*shown))
+    response.delete_cookie(_SECRET_COOKIE, reverse("systems"))
+    return response
 
 
 def add_token(request: Request) -> HttpResponse:
     form = _TokenForm(request.POST)
     if not form.is_valid():
         return systems(request, token_form=form)
-    return _show_once(request, f"Token for {form.instance.name}", tokens.issue(form.instance))
+    return _show_once(f"Token for {form.instance.name}", tokens.issue(form.instance))
 
 
 def revoke_token(request: Request, token_id: int) -> HttpResponse:
@@ -64,7 +75,7 @@ def add_webhook(request: Request) -> HttpResponse:
     if not form.is_valid():
         return systems(request, hook_form=form)
     webhook = Webhook.objects.create(url=form.cleaned_data["url"], secret=webhooks.new_secret())
-    return _show_once(request, "The webhook's signing secret", webhook.secret)
+    return _show_once("The webhook's signing secret", webhook.secret)
 
 
 def ping_webhook(request: Request, webhook_id: int) -> HttpResponse:
@@ -81,8 +92,24 @@ def remove_webhook(request: Request, webhook_id: int) -> HttpResponse:
     return redirect("systems")
 
 
-def _show_once(request: Request, title: str, secret: str) -> HttpResponse:
-    """Not by a redirect, which would have to store it."""
-    return render(
-        request, "hub/accounts/secret.html", {"title": title, "secret": secret}, status=201
+def _show_once(title: str, secret: str) -> HttpResponse:
+    """After a redirect, so that reloading makes no second one. The session would store it."""
+    response = redirect("systems")
+    value = signing.dumps({"title": title, "value": secret}, salt=_SECRET_COOKIE)
+    response.set_cookie(
+        _SECRET_COOKIE,
+        value,
+        max_age=_SECRET_SECONDS,
+        path=reverse("systems"),
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Strict",
     )
+    return response
+
+
+def _new_secret(request: Request) -> object:
+    with suppress(KeyError, signing.BadSignature):
+        value = request.COOKIES[_SECRET_COOKIE]
+        return signing.loads(value, salt=_SECRET_COOKIE, max_age=_SECRET_SECONDS)
+    return None

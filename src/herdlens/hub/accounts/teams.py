@@ -1,15 +1,19 @@
 """The pages for teams, their invitations and their phones."""
 
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
 import segno
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, F, Max, Q
+from django.db.models import Count, F, Max, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
 from herdlens.hub.accounts import tokens
-from herdlens.hub.models import Invitation, Phone, Team, User
+from herdlens.hub.models import Invitation, Phone, Team, User, write_lock
 from herdlens.hub.pages import Request, paged, posted, status_of, valid
 from herdlens.hub.releases import publishing
 from herdlens.hub.reports import erasure
@@ -28,6 +32,27 @@ class _TeamForm(forms.ModelForm):  # type: ignore[type-arg]
         model = Team
         fields = ("name",)
 
+    def clean_name(self) -> str:
+        """Compared here, because SQLite knows the letter case of ASCII only."""
+        name: str = self.cleaned_data["name"]
+        for other in Team.objects.exclude(id=self.instance.pk):
+            if _fold(other.name) == _fold(name):
+                raise forms.ValidationError(f"There is already a team called {other.name}.")
+        return name
+
+
+class _RemovalForm(forms.Form):
+    successor = forms.ModelChoiceField(
+        Team.objects.none(), label="Move them to", empty_label="Choose a team"
+    )
+
+    def __init__(self, data: Any, team: Team) -> None:
+        super().__init__(data)
+        if any(rows.exists() for rows, _ in _references(team)):
+            self.fields["successor"].queryset = Team.objects.exclude(id=team.id)  # type: ignore[attr-defined]
+        else:
+            del self.fields["successor"]
+
 
 class _InvitationForm(forms.Form):
     days = forms.IntegerField(label="Days until it expires", min_value=1, max_value=90, initial=7)
@@ -44,8 +69,10 @@ class _PhoneForm(forms.ModelForm):  # type: ignore[type-arg]
 
 def teams(request: Request) -> HttpResponse:
     form = _TeamForm(posted(request))
-    if form.is_valid():
-        return redirect("team", form.save().id)
+    if form.is_bound:
+        with write_lock():
+            if form.is_valid():
+                return redirect("team", form.save().id)
     rows = Team.objects.annotate(
         count=Count("phones", filter=Q(phones__revoked_at=None)), last=Max("phones__last_contact")
     )
@@ -72,8 +99,24 @@ def team(request: Request, team_id: int) -> HttpResponse:
 
 def rename(request: Request, team_id: int) -> HttpResponse:
     form = _TeamForm(request.POST, instance=get_object_or_404(Team, id=team_id))
-    valid(form)
-    return redirect("team", form.save().id)
+    with write_lock():
+        valid(form)
+        return redirect("team", form.save().id)
+
+
+def remove(request: Request, team_id: int) -> HttpResponse:
+    """Another team takes over its phones and reports, so nothing that it sent is lost."""
+    with write_lock():
+        shown = get_object_or_404(Team, id=team_id)
+        form = _RemovalForm(posted(request), shown)
+        if form.is_valid():
+            for rows, field in _references(shown):
+                rows.update(**{field: form.cleaned_data.get("successor")})
+            shown.delete()
+            messages.success(request, f"The team {shown} was removed.")
+            return redirect("teams")
+    context = {"team": shown, "form": form, "only_team": Team.objects.count() == 1}
+    return render(request, "hub/accounts/team_confirm_delete.html", context, status=status_of(form))
 
 
 def invitation(request: Request, invitation_id: int) -> HttpResponse:
@@ -116,3 +159,15 @@ def erase(request: Request, phone_id: int) -> HttpResponse:
     return render(
         request, "hub/confirm_delete.html", {"what": shown, "reports": shown.reports.count()}
     )
+
+
+def _references(team: Team) -> Iterator[tuple[QuerySet[Any], str]]:
+    """The rows of each table that name a team, and their field. Invitations end with the team."""
+    for relation in Team._meta.related_objects:
+        model: Any = relation.related_model
+        if model is not Invitation:
+            yield model.objects.filter(**{relation.field.name: team}), relation.field.name
+
+
+def _fold(name: str) -> list[str]:
+    return unicodedata.normalize("NFKC", name).casefold().split()

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+import unicodedata
 from datetime import timedelta
 from typing import TypeVar
 
@@ -38,9 +39,9 @@ def holder_of(token: str, kind: type[Holder]) -> Holder | None:
 
 
 def invite(team: Team, days: int, reporter: User | None = None) -> Invitation:
-    groups = ("".join(secrets.choice(_CODE_LETTERS) for _ in range(4)) for _ in range(3))
+    code = _format_code("".join(secrets.choice(_CODE_LETTERS) for _ in range(12)))
     expiry = timezone.now() + timedelta(days)
-    return team.invitations.create(code="-".join(groups), reporter=reporter, expires_at=expiry)
+    return team.invitations.create(code=code, reporter=reporter, expires_at=expiry)
 
 
 def join(code: str, old_token: str, model: str) -> tuple[Phone, str]:
@@ -48,7 +49,7 @@ def join(code: str, old_token: str, model: str) -> tuple[Phone, str]:
     now = timezone.now()
     with write_lock():
         open_now = Invitation.objects.filter(expires_at__gt=now)
-        invitation = open_now.filter(code=code.strip().lower()).first()
+        invitation = open_now.filter(code=_format_code(code)).first()
         phone = Phone.objects.filter(token_digest=digest(old_token)).first() or Phone()
         if invitation is None or (phone.revoked_at and invitation.created_at < phone.revoked_at):
             raise GoneError("the invitation is wrong or has expired")
@@ -66,3 +67,9 @@ def setup_token() -> str | None:
     token = secrets.token_urlsafe(24)
     Hub.objects.update(setup_digest=digest(token))
     return token
+
+
+def _format_code(typed: str) -> str:
+    """An invitation's code in groups of four, whatever its case, spaces and dashes."""
+    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", typed))).lower()
+    return "-".join(letters[start : start + 4] for start in range(0, len(letters), 4))
