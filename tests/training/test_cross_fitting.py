@@ -6,16 +6,16 @@ import pytest
 
 from herdlens.dataset.collection import read_collection
 from herdlens.errors import CollectionError, TrainingError
+from herdlens.files.progress import no_progress
 from herdlens.screening.model import Model
 from herdlens.training.config import settings
 from herdlens.training.config.recipes import RECIPES
 from herdlens.training.data.split import prepare
-from herdlens.training.engine.context import Context
 from herdlens.training.run_folder import Run, check_free, record_run
 
 
 def test_each_photo_is_held_out_by_one_pass_and_no_test_photo_is_used(photos):
-    split = prepare(read_collection(photos).photos, "all", 0, Context())
+    split = prepare(read_collection(photos).photos, "all", 0, no_progress, print)
     pool = sorted(photo.path for photo in split.part("train") + split.part("val"))
     folds = split.cross_validation_splits(3, seed=0)
     assert sorted(photo.path for fold in folds for photo in fold.part("val")) == pool
@@ -24,7 +24,7 @@ def test_each_photo_is_held_out_by_one_pass_and_no_test_photo_is_used(photos):
 
 
 def test_a_fold_is_never_empty(photos):
-    split = prepare(read_collection(photos).photos, "all", 0, Context())
+    split = prepare(read_collection(photos).photos, "all", 0, no_progress, print)
     few = [[p for p in split.part("train") if p.label == label][:3] for label in split.classes()]
     split, refused = dataclasses.replace(split, photos=[p for each in few for p in each]), 0
     for seed in range(100):
@@ -36,7 +36,7 @@ def test_a_fold_is_never_empty(photos):
 
 
 def test_a_run_is_not_resumed_on_other_folds(photos, tmp_path):
-    split = prepare(read_collection(photos).photos, "all", 0, Context())
+    split = prepare(read_collection(photos).photos, "all", 0, no_progress, print)
     record_run(tmp_path, RECIPES["field"], split)
     (tmp_path / "held-out-1.pt").touch()
     check_free(tmp_path, RECIPES["field"], split)

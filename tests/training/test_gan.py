@@ -10,6 +10,7 @@ from torch import nn
 from herdlens.dataset import synthetic
 from herdlens.dataset.collection import read_collection
 from herdlens.evaluation.selection import select
+from herdlens.files.progress import no_progress
 from herdlens.screening.model import Model
 from herdlens.training.data.split import prepare
 from herdlens.training.engine.context import Context
@@ -110,7 +111,7 @@ def test_a_synthetic_picture_is_never_held_out_wherever_it_is_put(run, tmp_path)
 
     collection = read_collection(root)
     assert places(select(collection, "all").photos) == []
-    split = prepare(collection.photos, "all", 0, Context())
+    split = prepare(collection.photos, "all", 0, no_progress, print)
     for each in (split, *split.folds(2, 0)):
         assert places(each.photos) == ["train"] * 8
         assert [p.split for p in each.photos if p.path.name == "real.jpg"] == ["train"]
