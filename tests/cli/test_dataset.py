@@ -26,6 +26,14 @@ def audit(run, toy_model, tmp_path):
     return call
 
 
+def test_an_audit_that_was_edited_is_kept(audit, run, tmp_path):
+    root = class_folders(tmp_path / "c", {"healthy-skin": 1, "lsd-skin": 1})
+    assert audit(root)[0] == audit(root)[0]
+    for option, path in (("-o", tmp_path / "a.json"), ("--report", tmp_path / "a.html")):
+        path.write_text(path.read_text().replace("lsd-skin", "fmd-foot"))
+        assert "has been changed" in run("dataset", "audit", root, option, path).err
+
+
 def test_the_audit_finds_each_kind_of_fault(audit, tmp_path):
     root = class_folders(tmp_path / "c", {"train/healthy-skin": 3, "train/lsd-skin": 2})
     healthy = root / "train" / "healthy-skin"

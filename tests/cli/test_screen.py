@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from pictures import encoded, picture, save
 from PIL import ExifTags, Image
 from python_calamine import CalamineWorkbook
 
+from herdlens.files.outputs import CHECKSUMS
 from herdlens.screening.batch.run import Job, start
 from herdlens.screening.result import COLUMNS
 
@@ -48,7 +50,7 @@ def test_formats_agree_in_files_and_on_standard_output(screen, tmp_path):
     assert rows == [json.loads(line) for line in texts["jsonl"].splitlines()]
     as_text = [{c: "" if v is None else str(v) for c, v in row.items()} for row in rows]
     assert rows_of(texts["csv"]) == as_text
-    assert len(os.listdir(tmp_path / "out")) == 3
+    assert sorted(os.listdir(tmp_path / "out")) == [CHECKSUMS, "r.csv", "r.json", "r.jsonl"]
 
 
 def test_a_workbook_has_the_same_rows_with_names_in_any_script(screen, tmp_path):
@@ -181,14 +183,34 @@ def test_a_namesake_from_another_folder_gets_its_own_heatmap(screen, tmp_path):
     assert len(list((tmp_path / "maps").glob("a.JPG*"))) == 2
 
 
-@pytest.mark.parametrize(
-    ("name", "end", "noted"), [("r.csv", "\n", ",seen\n"), ("r.json", "}", ', "vet": 1}')]
-)
-def test_a_note_on_one_row_protects_a_result_file(screen, tmp_path, name, end, noted):
-    screen("herd", "-o", name)
-    before, _, after = (tmp_path / name).read_text().rpartition(end)
-    (tmp_path / name).write_text(before + noted + after)
-    assert "left alone" in screen("herd", "-o", name).err
+@pytest.mark.parametrize("name", ["r.csv", "r.json", "r.jsonl", "r.xlsx", "r.html"])
+def test_one_changed_value_protects_an_output(screen, tmp_path, name):
+    command = ("herd", "--report" if name == "r.html" else "--output", name)
+    screen(*command)
+    save(tmp_path / "herd" / "c.jpg", picture(3))
+    assert screen(*command).code == 0
+    if name == "r.xlsx":
+        with zipfile.ZipFile(name, "a") as book:
+            book.writestr("xl/comments1.xml", "Seen by the vet")
+    else:
+        Path(name).write_bytes(Path(name).read_bytes().replace(b"no-signs", b"fmd", 1))
+    changed = Path(name).read_bytes()
+    assert f"{name} has been changed" in screen(*command).err
+    assert Path(name).read_bytes() == changed
+
+
+def test_a_heatmap_that_was_drawn_on_is_kept_and_the_others_are_updated(screen, tmp_path):
+    screen("herd", "--heatmaps", "maps")
+    drawn, other = Path("maps/a.JPG.heatmap.jpg"), Path("maps/pen/b.png.heatmap.jpg")
+    save(drawn, picture(7), comment=Image.open(drawn).info["comment"])
+    before = drawn.read_bytes(), other.read_bytes()
+    save(tmp_path / "herd" / "pen" / "b.png", picture(8))
+    assert "1 heatmap not written" in screen("herd", "--heatmaps", "maps").words
+    assert (drawn.read_bytes() == before[0], other.read_bytes() == before[1]) == (True, False)
+    for photo in ("a.JPG", "pen/b.png"):  # An unreadable photo's heatmap is outdated.
+        (tmp_path / "herd" / photo).write_bytes(b"")
+    screen("herd", "--heatmaps", "maps")
+    assert (drawn.read_bytes(), other.exists()) == (before[0], False)
 
 
 @pytest.mark.parametrize("options", [[], ["--format", "csv"]])

@@ -3,10 +3,12 @@ import json
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pictures import class_folders, picture, save
 
 from herdlens.dataset.collection import read_collection
 from herdlens.dataset.readers.labels import Names
 from herdlens.dataset.readers.manifest import read_manifest, write_manifest
+from herdlens.dataset.run_marker import mark_run
 from herdlens.errors import CollectionError
 
 VOC = """<annotation><filename>a.jpg</filename>
@@ -195,3 +197,15 @@ def test_a_damaged_sidecar_is_named(tmp_path, name):
 def test_text_survives_a_manifest(tmp_path, text):
     write_manifest(tmp_path / "m.csv", [{"path": "a.jpg", "label": "lsd", "note": text}])
     assert read_manifest(tmp_path / "m.csv")[0].metadata == {"note": text}
+
+
+def test_runs_inside_a_collection_are_not_read_as_photos(tmp_path):
+    root = class_folders(tmp_path, {"healthy-skin": 1, "lsd-skin": 1})
+    photos = read_collection(root).photos
+    for name in ("plot.png", "new/deep/a.png", "old/curves.png", "old-gan/candidates/lsd/a.png"):
+        save(root / name, picture())
+    mark_run(root, ["plot.png"])
+    mark_run(root / "new")
+    (root / "old" / "run.json").write_text(json.dumps({"recipe": {"name": "debug"}}, indent=2))
+    (root / "old-gan" / "gan.json").write_text(json.dumps({"settings": {"seed": 0}}, indent=2))
+    assert read_collection(root).photos == photos

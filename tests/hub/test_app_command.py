@@ -47,6 +47,15 @@ def test_writing_again_replaces_the_app_and_nothing_else(run, tmp_path, toy_mode
     assert first != (site / "sw.js").read_bytes() == (fresh / "sw.js").read_bytes()
 
 
+def test_an_app_that_was_edited_is_left_whole(run, tmp_path, toy_model, lsd_only_model):
+    run("app", "-o", tmp_path, "--model", toy_model)
+    (tmp_path / "index.html").write_text("Our clinic's app")
+    assert (
+        "index.html has been changed" in run("app", "-o", tmp_path, "--model", lsd_only_model).err
+    )
+    assert model_in(tmp_path) == toy_model.read_bytes()
+
+
 def test_someone_elses_site_is_left_alone(run, tmp_path, toy_model):
     (tmp_path / "index.html").write_text("Our clinic")
     done = run("app", "-o", tmp_path, "--model", toy_model)

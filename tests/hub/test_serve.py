@@ -204,7 +204,8 @@ def test_a_stored_backup_restores_and_the_commands_work_on_it(tmp_path):
     done = hub("import", tmp_path / "in.csv", *options)
     assert (done.returncode, "Line 3: latitude 1 and longitude 200" in done.stdout) == (1, True)
     assert "left alone" in hub("export", "--output", tmp_path / "in.csv").stderr
-    hub("export", "--output", tmp_path / "out.geojson")
+    for _ in range(2):
+        assert hub("export", "--output", tmp_path / "out.geojson").returncode == 0
     rows = [f["properties"] for f in json.loads((tmp_path / "out.geojson").read_text())["features"]]
     assert {(row["state"], row["disease"], row["observed_on"]) for row in rows} == {
         ("suspected", "fmd", "2020-03-04"),

@@ -14,6 +14,7 @@ from scipy.special import softmax
 import herdlens
 from herdlens.dataset.collection import read_collection
 from herdlens.dataset.perceptual_hash import HashIndex, perceptual_hash
+from herdlens.dataset.run_marker import MARKER
 from herdlens.screening.metadata import OutputLabels, Thresholds
 from herdlens.screening.model import open_session
 from herdlens.training.config.recipes import DEBUG
@@ -49,6 +50,10 @@ def test_from_a_leaking_split_to_a_model_that_screens(run, tmp_path):
         assert (perceptual_hash(Image.open(photo.path)) in seen) == (photo.split == "train")
     assert json.loads((tmp_path / "run" / "run.json").read_text())["recipe"]["name"] == "debug"
     assert "left alone" in run(*command, tmp_path / "run", "--seed", 1).err
+    assert (tmp_path / "run" / MARKER).exists()
+    with (tmp_path / "run" / "split.csv").open("a") as split:
+        split.write("my note\n")
+    assert "split.csv has been changed" in run(*command, tmp_path / "run").err
 
 
 def test_training_needs_healthy_and_sick_photos(run, tmp_path):

@@ -12,12 +12,13 @@ import typer
 from herdlens.cli.serve import Database, DataFolder, hub_folder
 from herdlens.cli.terminal import EXIT_SOME_UNREADABLE, needs_extra, out, plain, say
 from herdlens.errors import InputError, OutputError
-from herdlens.files.outputs import check_folder
+from herdlens.files.outputs import check_folder, check_replaceable, write_output
 from herdlens.screening.findings import DISEASES
 
 app = typer.Typer(no_args_is_help=True, help="Back up, restore, import to and export from a hub.")
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="It must not exist yet.")]
+Export = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 
 
 class Disease(StrEnum):
@@ -113,18 +114,17 @@ def import_files(
 
 
 @app.command()
-def export(output: Output, data: DataFolder = None, database: Database = None) -> None:
+def export(output: Export, data: DataFolder = None, database: Database = None) -> None:
     """Export every report, to a .csv or a .geojson file."""
     with _opened(data, database):
-        from herdlens.files.atomic import durable_write
         from herdlens.hub.exchange.exporting import WRITERS
         from herdlens.hub.models import Report
 
         write = WRITERS.get(output.suffix.lower().removeprefix("."))
         if write is None:
             raise OutputError(f"cannot tell the format of {output}: end it in .csv or .geojson")
-        _check_new(output)
-        with durable_write(output.absolute()) as file:
+        check_replaceable(output, "hub export")
+        with write_output(output, "hub export", private=True) as file:
             write(Report.objects.all(), file)
     say(f"Reports: {output}")
 

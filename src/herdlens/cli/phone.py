@@ -23,7 +23,7 @@ def app(
     from herdlens.hub.phone_app.static_site import write_app
 
     loaded = Model(model)
-    download = write_app(output, loaded)
+    download = write_app(output, loaded, keep_changes=True)
     say(f"Phone app: {output}")
     say(f"Model: {loaded.id}. First download: {download / 1e6:.1f} MB compressed.")
     say("Put the folder on an HTTPS host, under any path, and open its address on a phone.")

@@ -13,8 +13,8 @@ from herdlens.dataset.readers.folders import read_folders, split_of
 from herdlens.dataset.readers.labels import UNLABELLED, Names, how_to_map
 from herdlens.dataset.readers.manifest import ManifestRow
 from herdlens.dataset.readers.manifest_paths import resolve_rows
+from herdlens.dataset.run_marker import without_runs
 from herdlens.errors import CollectionError
-from herdlens.files.outputs import head
 from herdlens.files.plural import counted
 from herdlens.screening.discovery import Search
 from herdlens.screening.metadata import Label
@@ -22,7 +22,6 @@ from herdlens.screening.metadata import Label
 _MANIFEST_NAMES = ("manifest.csv", "manifest.json")
 _NOT_PHOTOS = sidecars.EXTENSIONS | {".csv", ".toml"}
 _MOST_FAULTS = 20
-_RUN_RECORDS = {"run.json": b'{\n  "recipe": {', "gan.json": b'{\n  "settings": {'}
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def read_collection(
     own_split = split_named(root.resolve().name) if source.is_dir() else None
     top = Path(os.path.normpath(root / os.pardir)) if own_split else root
     search = Search(also=_NOT_PHOTOS)
-    found = _without_runs([Path(path) for path in search.photos([str(root)])], root)
+    found = without_runs([Path(path) for path in search.photos([str(root)])], root)
     files = [path for path in found if path.suffix.lower() not in _NOT_PHOTOS]
     manifest = source if source.is_file() else _find_manifest(root, top, files)
     names = Names([top, root, *([manifest.parent] if manifest else [])], labels or {})
@@ -98,18 +97,6 @@ def _check_source(source: Path) -> None:
     if source.is_file() and extension not in (".csv", ".tsv", ".txt", ".json"):
         hint = "unzip it first" if extension == ".zip" else "name a folder, or a CSV or JSON file"
         raise CollectionError(f"{source} is not a collection: {hint}")
-
-
-def _without_runs(found: list[Path], root: Path) -> list[Path]:
-    """Leave out what training wrote inside the collection: plots, and a GAN's unreviewed work."""
-    runs = {
-        path.parent
-        for path in found
-        if path.name in _RUN_RECORDS and head(path).startswith(_RUN_RECORDS[path.name])
-    }
-    if root in runs:
-        found, runs = [path for path in found if path != root / "curves.png"], runs - {root}
-    return [path for path in found if runs.isdisjoint(path.parents)] if runs else found
 
 
 def _find_manifest(root: Path, top: Path, files: Sequence[Path]) -> Path | None:

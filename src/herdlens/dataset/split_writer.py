@@ -12,14 +12,13 @@ from herdlens.dataset.collection import Photo
 from herdlens.dataset.readers.labels import LABELS_FILE, table_for
 from herdlens.dataset.readers.manifest import write_manifest
 from herdlens.errors import OutputError
-from herdlens.files.atomic import atomic_write
-from herdlens.files.outputs import check_folder
+from herdlens.files.outputs import CHECKSUMS, check_folder, is_empty, write_output
 
 
 def check_destination(folder: Path, photos: Sequence[Photo]) -> None:
     """Refuse a folder that holds something, or that would add to the collection itself."""
     check_folder(folder)
-    if folder.exists() and any(folder.iterdir()):
+    if not is_empty(folder):
         raise OutputError(f"{folder} is not empty, so it was left alone: choose a new folder")
     top = os.path.commonpath({photo.path.parent.resolve() for photo in photos})
     if folder.resolve().is_relative_to(top):
@@ -38,6 +37,7 @@ def write_split(photos: Sequence[Photo], folder: Path) -> None:
                 write_photo_manifest(
                     [_for_fold(photo, fold) for photo in copies], draft / f"fold-{fold}.csv"
                 )
+            (draft / CHECKSUMS).unlink(missing_ok=True)  # A split is never written over.
             for entry in list(draft.iterdir()):
                 shutil.move(entry, folder)
     except OSError as error:
@@ -53,7 +53,7 @@ def write_photo_manifest(photos: Sequence[Photo], manifest: Path) -> None:
         rows.append(row | {name: text for name, text in photo.metadata.items() if name not in row})
     write_manifest(manifest, rows)
     if table := table_for(photo.label for photo in photos):
-        with atomic_write(manifest.parent / LABELS_FILE) as file:
+        with write_output(manifest.parent / LABELS_FILE) as file:
             file.write(table.encode())
 
 

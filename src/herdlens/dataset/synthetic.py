@@ -29,6 +29,7 @@ def save_marked(picture: Image.Image, folder: Path) -> str:
     name = f"synthetic-{hashlib.sha256(picture.tobytes()).hexdigest()[:16]}.png"
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Source", _MARK)
-    with atomic_write(folder / name) as file:
-        picture.save(file, "PNG", pnginfo=notes)
+    if not (folder / name).exists():  # One that is there is the same, or has been retouched.
+        with atomic_write(folder / name) as file:
+            picture.save(file, "PNG", pnginfo=notes)
     return name

@@ -8,8 +8,7 @@ from typing import Any
 import jinja2
 from PIL import Image
 
-from herdlens.files.atomic import atomic_write
-from herdlens.files.outputs import MARK
+from herdlens.files.outputs import MARK, write_output
 
 
 def write_page(path: Path, package: str, template: str, **values: Any) -> None:
@@ -23,7 +22,7 @@ def write_page(path: Path, package: str, template: str, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    with atomic_write(path) as file:
+    with write_output(path) as file:
         for text in environment.get_template(template).generate(mark=MARK, **values):
             file.write(text.encode("utf-8", "backslashreplace"))
 

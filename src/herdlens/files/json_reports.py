@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from herdlens.errors import OutputError
-from herdlens.files.atomic import atomic_write
-from herdlens.files.outputs import check_replaceable, check_report, head
+from herdlens.files.outputs import check_replaceable, check_report, write_output
 
 FORMAT_VERSION = 1
 
@@ -18,7 +17,7 @@ def check_outputs(kind: str, output: Path | None, report: Path | None) -> None:
     if output is not None:
         if output.suffix.lower() != ".json":
             raise OutputError(f"{output} will hold JSON: end its name in .json")
-        check_replaceable(output, lambda path: f'"herdlens {kind}"'.encode() in head(path)[:40])
+        check_replaceable(output, kind)
     if report is not None:
         check_report(report)
 
@@ -26,7 +25,7 @@ def check_outputs(kind: str, output: Path | None, report: Path | None) -> None:
 def write_json(path: Path, kind: str, content: Any) -> None:
     """Write a dataclass under a line that says what it is."""
     record = {"kind": f"herdlens {kind}", "format_version": FORMAT_VERSION, **_fields(content)}
-    with atomic_write(path) as file:
+    with write_output(path, kind) as file:
         text = codecs.getwriter("utf-8")(file, "backslashreplace")
         json.dump(record, text, indent=1, ensure_ascii=False, allow_nan=False, default=_fields)
         text.write("\n")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from herdlens.errors import InputError
-from herdlens.files.outputs import is_ours
+from herdlens.files.outputs import MARK, head
 from herdlens.files.plural import counted
 from herdlens.screening.decoding import formats
 
@@ -74,7 +74,7 @@ class Search:
                 yield path
 
     def _is_wanted(self, path: str) -> bool:
-        if path.endswith(HEATMAP_SUFFIX) and is_ours(Path(path)):
+        if is_heatmap(path):
             return False
         extension = os.path.splitext(path)[1].lower()
         if extension in formats.EXTENSIONS or extension in self.also:
@@ -84,6 +84,11 @@ class Search:
         if os.path.abspath(path) not in self.ignored:
             self.skipped[extension] += 1
         return False
+
+
+def is_heatmap(path: str | Path) -> bool:
+    """Whether a file is one of herdlens's heatmaps, wherever it has been moved to."""
+    return str(path).endswith(HEATMAP_SUFFIX) and MARK.encode() in head(Path(path))
 
 
 def listed_paths(data: bytes, name: str) -> list[str]:

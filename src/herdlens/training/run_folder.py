@@ -10,6 +10,7 @@ from typing import Any
 from herdlens.dataset.collection import Photo, read_collection
 from herdlens.dataset.readers.labels import LABELS_FILE
 from herdlens.dataset.readers.manifest import read_text
+from herdlens.dataset.run_marker import mark_run
 from herdlens.dataset.scan import sha256_of
 from herdlens.dataset.split_writer import write_photo_manifest
 from herdlens.errors import CollectionError, HerdlensError, TrainingError
@@ -56,6 +57,7 @@ def record_run(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split) -> N
     """Record a run in a folder that is free for it."""
     check_free(folder, recipe, split)
     remove_drafts(folder)
+    mark_run(folder, learning_curves.FILES)
     digests: dict[str, object] = {key: split.digest(part) for key, part in _DIGESTS.items()}
     if folds := _folds(recipe, split):
         digests[_FOLDS] = folds

@@ -20,7 +20,7 @@ from herdlens.dataset.readers.columns import (
 )
 from herdlens.dataset.readers.labels import squashed
 from herdlens.errors import CollectionError
-from herdlens.files.atomic import atomic_write
+from herdlens.files.outputs import write_output
 from herdlens.files.tables import unguarded, write_csv
 
 MAX_BYTES = 200_000_000
@@ -52,7 +52,7 @@ def read_manifest(path: Path) -> list[ManifestRow]:
 def write_manifest(path: Path, rows: Sequence[Mapping[str, str]]) -> None:
     """Write CSV with every column that any row has."""
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    with atomic_write(path) as file:
+    with write_output(path) as file:
         write_csv(rows, columns, file)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from herdlens._version import __version__
 from herdlens.errors import HerdlensError, OutputError
 from herdlens.files.atomic import atomic_write
-from herdlens.files.outputs import check_folder
+from herdlens.files.outputs import check_folder, check_unchanged, write_output
 from herdlens.hub.phone_app import model_record
 from herdlens.screening.model import Model
 
@@ -27,13 +27,17 @@ _SERVICE_WORKER = "sw.js"
 INVENTORY = ".herdlens-app"
 
 
-def write_app(folder: Path, model: Model) -> int:
+def write_app(folder: Path, model: Model, *, keep_changes: bool = False) -> int:
     """Write or update the app in `folder`, and return the bytes of a first, compressed download.
 
-    Files that herdlens did not write, such as a host's settings, are left alone.
+    Files that herdlens did not write, such as a host's settings, are left alone. With
+    `keep_changes`, nothing is written if one of the app's own files has been edited.
     """
     files = _app_files(model)
     earlier = _earlier_files(folder, files)
+    if keep_changes:
+        for name in sorted(earlier):
+            check_unchanged(folder / name)
     names = {name + suffix for name in files for suffix in ("", ".gz")}
     _write_inventory(folder, earlier | names)
     for name, data in files.items():
@@ -123,5 +127,5 @@ def _write_with_gzip(path: Path, data: bytes) -> None:
         if packed.is_file() and path.read_bytes() == data:
             return
     for target, content in ((packed, gzip.compress(data, 6, mtime=0)), (path, data)):
-        with atomic_write(target) as file:
+        with write_output(target, force=True) as file:
             file.write(content)

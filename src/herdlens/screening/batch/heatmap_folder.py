@@ -7,9 +7,15 @@ from pathlib import Path
 
 from PIL import Image
 
-from herdlens.files.atomic import atomic_write
-from herdlens.files.outputs import MARK, check_folder, head, is_ours
-from herdlens.screening.discovery import HEATMAP_SUFFIX, located
+from herdlens.files.outputs import (
+    MARK,
+    OutputExistsError,
+    check_folder,
+    head,
+    is_replaceable,
+    write_output,
+)
+from herdlens.screening.discovery import HEATMAP_SUFFIX, is_heatmap, located
 
 _MAX_NAME_BYTES = 220  # Leaves room for the suffixes within the usual limit of 255.
 
@@ -25,19 +31,22 @@ class HeatmapFolder:
 
     def has(self, photo: str) -> bool:
         """Whether a photo's heatmap is there."""
-        return is_ours(self._path_for(photo))
+        return is_heatmap(self._path_for(photo))
 
     def update(self, photo: str, heatmap: Image.Image | None) -> bool:
         """Write a heatmap, or remove an outdated one. False if another file is in the way."""
         path = self._path_for(photo)
-        in_the_way = os.path.lexists(path) and not is_ours(path)
-        if in_the_way or any(map(os.path.isfile, path.parents)):
+        if path.is_symlink() or any(map(os.path.isfile, path.parents)):
             return heatmap is None
-        if heatmap is not None:
-            with atomic_write(path) as file:
+        if heatmap is None:
+            if is_replaceable(path):
+                path.unlink(missing_ok=True)
+            return True
+        try:
+            with write_output(path) as file:
                 heatmap.save(file, "JPEG", quality=88, comment=f"{MARK} for {_token(photo)}")
-        elif os.path.lexists(path):
-            path.unlink()
+        except OutputExistsError:
+            return False
         return True
 
     def _path_for(self, photo: str) -> Path:
@@ -46,7 +55,7 @@ class HeatmapFolder:
             return target.with_name(f"{target.name[:40]}-{token}{HEATMAP_SUFFIX}")
         plain = target.parent / (target.name + HEATMAP_SUFFIX)
         # Phones repeat names, so an earlier run may have put another photo's heatmap here.
-        if is_ours(plain) and token.encode() not in head(plain):
+        if is_heatmap(plain) and token.encode() not in head(plain):
             return target.with_name(f"{target.name}-{token}{HEATMAP_SUFFIX}")
         return plain
 

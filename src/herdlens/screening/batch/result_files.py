@@ -1,6 +1,5 @@
 """Results as CSV, JSON, JSON Lines or a workbook."""
 
-import csv
 import json
 from collections.abc import Iterable
 from enum import StrEnum
@@ -8,9 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from herdlens.errors import OutputError
-from herdlens.files.outputs import head
 from herdlens.files.tables import utf8_writer, write_csv
-from herdlens.screening.findings import FINDINGS
 from herdlens.screening.result import COLUMNS, Row
 
 
@@ -53,20 +50,3 @@ def write(rows: Iterable[Row], file: BinaryIO, form: Format) -> None:
     for place, line in enumerate(lines):
         text.write((",\n" if place else "\n") + line)
     text.write("\n]\n")
-
-
-def is_result_file(path: Path) -> bool:
-    """Whether every row has exactly our columns. A file with a user's notes in it does not."""
-    if not head(path).startswith((b"path,", b'{"path"', b'[\n{"path"')):
-        return False
-    try:
-        with path.open(encoding="utf-8", newline="") as file:
-            if format_of(path) == Format.CSV:
-                rows: Iterable[Row] = csv.DictReader(file)
-            else:
-                lines = (line.strip().removesuffix(",") for line in file)
-                rows = (json.loads(line) for line in lines if line not in ("[", "]"))
-            kinds = {tuple(row) == COLUMNS and row["finding"] in FINDINGS for row in rows}
-    except (OSError, TypeError, ValueError, RecursionError, csv.Error):
-        return False
-    return kinds == {True}

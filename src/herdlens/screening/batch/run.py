@@ -13,8 +13,7 @@ import platformdirs
 
 from herdlens._version import __version__
 from herdlens.errors import InputError, OutputError
-from herdlens.files.atomic import atomic_write
-from herdlens.files.outputs import check_replaceable, check_report
+from herdlens.files.outputs import check_replaceable, check_report, write_output
 from herdlens.files.parallel import map_in_order
 from herdlens.files.plural import counted
 from herdlens.screening.batch import result_files
@@ -39,7 +38,7 @@ class Job:
     def __post_init__(self) -> None:
         if self.output is not None:
             result_files.format_of(self.output)
-            check_replaceable(self.output, result_files.is_result_file)
+            check_replaceable(self.output)
         if self.report is not None:
             check_report(self.report)
         named = [os.path.realpath(p) for p in (self.output, self.report, self.heatmaps) if p]
@@ -90,19 +89,18 @@ class Run:
         if self._heatmaps_blocked:
             notes.append(
                 f"{counted(self._heatmaps_blocked, 'heatmap')} not written: files of the same name "
-                f"in {job.heatmaps} are not from herdlens, and were left alone."
+                f"in {job.heatmaps} have been changed, or are not on record as heatmaps, and "
+                "were left alone."
             )
         counts = Counter(result.finding for result in self.results())
         summary = Summary(counts, model.metadata.card, notes)
         if job.output is not None:
-            check_replaceable(job.output, result_files.is_result_file)  # Hours may have passed.
-            with atomic_write(job.output) as file:
+            with write_output(job.output) as file:
                 rows = (result.row() for result in self.results())
                 result_files.write(rows, file, result_files.format_of(job.output))
         if job.report is not None:
             from herdlens.screening.batch import gallery  # Other runs start faster without Jinja.
 
-            check_replaceable(job.report)
             items = self._journal.most_urgent(gallery.LIMIT)
             gallery.write_gallery(job.report, items, summary, model.id)
         return summary

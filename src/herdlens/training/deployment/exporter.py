@@ -11,8 +11,7 @@ from pathlib import Path
 from torch import nn
 
 from herdlens.errors import InputError, OutputError, PhotoError, TrainingError
-from herdlens.files.atomic import atomic_write
-from herdlens.files.outputs import check_replaceable
+from herdlens.files.outputs import check_replaceable, write_output
 from herdlens.files.progress import no_progress
 from herdlens.screening.decoding.decode import Decoded, decode
 from herdlens.screening.discovery import Search
@@ -107,7 +106,7 @@ def export(run: Run, request: Request, context: Context) -> Exported:
                 f"the checkpoints in {run.folder} do not give the answers of its model.onnx, "
                 "so nothing was written"
             )
-        with draft.open("rb") as finished, atomic_write(request.output) as file:
+        with draft.open("rb") as finished, write_output(request.output) as file:
             shutil.copyfileobj(finished, file)
     return Exported(format=request.format, pruned=request.prune, photos=len(photos), checks=checks)
 
@@ -121,7 +120,7 @@ def _check_output(request: Request) -> None:
         raise OutputError(
             f"{output} is a run's own model, so it was left alone: choose another name"
         )
-    check_replaceable(output, lambda path: b'"calibration_hashes": "' in path.read_bytes())
+    check_replaceable(output)
 
 
 def _photos(

@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from herdlens.files.atomic import atomic_write
+from herdlens.files.outputs import write_output
 from herdlens.files.tables import write_csv
 from herdlens.training.engine.trainer import EpochMetrics
 
@@ -22,7 +22,7 @@ def write_curves(passes: Sequence[Sequence[EpochMetrics]], folder: Path) -> None
         for number, epochs in enumerate(passes, 1)
         for count, epoch in enumerate(epochs, 1)
     ]
-    with atomic_write(folder / FILES[0]) as file:
+    with write_output(folder / FILES[0]) as file:
         write_csv(rows, list(rows[0]), file)
 
     figure = Figure((9, 3.6), layout="constrained")
@@ -36,5 +36,5 @@ def write_curves(passes: Sequence[Sequence[EpochMetrics]], folder: Path) -> None
         axes.legend(["train (augmented)", "val"])
         axes.grid(alpha=0.3)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    with atomic_write(folder / FILES[1]) as file:
+    with write_output(folder / FILES[1]) as file:
         figure.savefig(file, format="png", dpi=130, metadata={"Software": None})

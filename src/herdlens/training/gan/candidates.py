@@ -1,7 +1,6 @@
 """Generated pictures, from drawing them through their review to joining a training split."""
 
 import dataclasses
-import shutil
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +16,7 @@ from herdlens.dataset.collection import read_collection
 from herdlens.dataset.perceptual_hash import perceptual_hash
 from herdlens.dataset.scan import Fingerprint, sha256_of
 from herdlens.errors import TrainingError
+from herdlens.files.atomic import atomic_write
 from herdlens.files.html import inline, write_page
 from herdlens.files.outputs import check_report
 from herdlens.files.progress import OnProgress
@@ -113,11 +113,11 @@ def apply_decisions(folder: Path, decisions: Path) -> Counter[str]:
             raise TrainingError(f"{decisions} accepts {path}, which copies a training photo")
     for path, choice in choices.items():
         target = folder / ACCEPTED / path
-        if choice == "accept":
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(folder / CANDIDATES / path, target)
-        else:
+        if choice == "reject":
             target.unlink(missing_ok=True)
+        elif not target.exists():  # One that is there may have been retouched.
+            with atomic_write(target) as file:
+                file.write((folder / CANDIDATES / path).read_bytes())
     return Counter(choices.values())
 
 

@@ -17,9 +17,11 @@ from torch.nn.functional import avg_pool2d, pad, softplus
 from herdlens.dataset import synthetic
 from herdlens.dataset.collection import Photo
 from herdlens.dataset.perceptual_hash import pack
+from herdlens.dataset.run_marker import mark_run
 from herdlens.dataset.split_writer import write_photo_manifest
 from herdlens.errors import CollectionError, TrainingError
-from herdlens.files.outputs import check_folder
+from herdlens.files.atomic import remove_drafts
+from herdlens.files.outputs import check_folder, is_empty
 from herdlens.files.parallel import map_in_order
 from herdlens.screening.findings import DISEASES
 from herdlens.training.config.schema import TaskName
@@ -54,7 +56,7 @@ def train_gan(
 ) -> None:
     """Train, going on from the folder's checkpoint. More `epochs` continue a finished GAN."""
     check_folder(folder)
-    if not (folder / RECORD).exists() and folder.exists() and any(folder.iterdir()):
+    if not (folder / RECORD).exists() and not is_empty(folder):
         raise TrainingError(f"{folder} is not empty, so it was left alone: choose a new folder")
     split = prepare(photos, settings.task, settings.seed, context.on_progress, context.log)
     real = [
@@ -76,7 +78,9 @@ def train_gan(
             f"{folder} holds a GAN with other settings or photos, and was left alone: "
             "choose another --output"
         )
+    remove_drafts(folder)
     write_record(folder / RECORD, record)
+    mark_run(folder)
     write_photo_manifest(real, folder / PHOTOS)
     context.log(f"Training the GAN on {len(real):,} photos of {', '.join(classes)}.")
     targets = torch.tensor([classes.index(photo.label.name) for photo in real])
