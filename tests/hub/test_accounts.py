@@ -145,7 +145,8 @@ def test_publishing_and_rolling_back(hub, toy, newer_model, lsd_only_model, cred
     ):
         answer = publish(data)
         assert (answer.status_code, cause in answer.text) == (422, True)
-    assert (on_offer(), list(hub.config.folder.glob("models/*"))) == (toy.model.id, [])
+    assert on_offer() == toy.model.id
+    assert list(hub.config.folder.glob("models/*")) == [hub.config.start_model_file]
 
     newer = Model(newer_model).id
     assert publish(newer_model.read_bytes()).status_code == 302

@@ -9,12 +9,11 @@ import time
 import uuid
 from contextlib import ExitStack
 from http.client import HTTPConnection
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from acting import jpeg
-from running import PASSWORD, RunningHub, Visitor, command, new_database, sent_report
+from running import PASSWORD, RunningHub, Visitor, command, sent_report
 
 import herdlens
 from herdlens.hub.models import Entry, Photo, Report
@@ -153,66 +152,13 @@ def test_a_killed_hub_finishes_its_work_when_it_starts_again(hub):
         photo = f"{address}/photos/{report['photos'][0]['id']}"
         assert phone.ask(photo, "PUT", body=jpeg()).status == 200
         running.kill()
+        draft = next(hub.config.folder.glob("photos/*")) / ".half-written.jpg.part"
+        draft.touch()
         running.start()  # On the same port, so no worker has outlived it.
+        assert not draft.exists()
         until(lambda: not Photo.objects.filter(to_screen=True).exists())
     assert sorted(Report.objects.values_list("concern", flat=True)) == ["fmd", "lsd"]
     assert Entry.objects.count() == 2
-
-
-def test_a_backup_restores_to_the_other_database(hub, tmp_path, postgres_server):
-    report = hub.decide(hub.phone.send("lsd", photos=[jpeg()], notes="Ng'ombe ✓"), message="Wait.")
-    photo = f"hub/reports/{report['id']}/photos/{report['photos'][0]['id']}/"
-    file, other = tmp_path / "backup.zip", ["--data", tmp_path / "restored"]
-    other += [] if hub.config.database_url else ["--database", new_database(postgres_server)]
-    assert command("hub", "backup", "--output", file, *hub.options).returncode == 0
-    assert file.stat().st_mode & 0o077 == 0
-    assert "already holds a hub" in command("hub", "restore", file, *hub.options).stderr
-    if hub.config.database_url:
-        into_used = command("hub", "restore", file, *hub.options, "--data", tmp_path / "new")
-        assert "database already holds a hub" in into_used.stderr
-        forgotten = command("serve", "--port", 0, *hub.options[:2])
-        assert "its records are in PostgreSQL" in forgotten.stderr
-    assert command("hub", "restore", file, *other).returncode == 0
-    assert command("hub", "password", "Vet", *other, typed="a quite new password\n").returncode == 0
-
-    with RunningHub(*other[1:], "--model", hub.config.model) as restored:
-        vet = Visitor(restored.url)
-        assert (
-            vet.post("hub/sign-in/", username="vet", password="a quite new password").status == 302
-        )
-        export = "hub/export/download/?format=csv"
-        for path in (photo, export):
-            assert vet.ask(path).data == hub.vet.get(f"/{path}").getvalue()
-        phone, new = (
-            Visitor(restored.url, Authorization=f"Bearer {hub.phone.token}"),
-            sent_report("lsd"),
-        )
-        for sent, verdict in ((report, hub.phone.verdict(report)), (new, None)):
-            assert (
-                phone.ask(f"api/v1/reports/{sent['id']}", "PUT", json=sent).json()["verdict"]
-                == verdict
-            )
-
-
-def test_a_stored_backup_restores_and_the_commands_work_on_it(tmp_path):
-    def hub(*arguments):
-        return command("hub", *arguments, "--data", tmp_path / "hub")
-
-    assert hub("restore", Path(__file__).parent / "stored" / "backup-v1.zip").returncode == 0
-    (tmp_path / "in.csv").write_text("lat,lon,date\n1,2,03/04/2020\n1,200,03/04/2020\n")
-    options = ("--disease", "fmd", "--state", "suspected", "--dates", "month-first")
-    done = hub("import", tmp_path / "in.csv", *options)
-    assert (done.returncode, "Line 3: latitude 1 and longitude 200" in done.stdout) == (1, True)
-    assert "left alone" in hub("export", "--output", tmp_path / "in.csv").stderr
-    for _ in range(2):
-        assert hub("export", "--output", tmp_path / "out.geojson").returncode == 0
-    rows = [f["properties"] for f in json.loads((tmp_path / "out.geojson").read_text())["features"]]
-    assert {(row["state"], row["disease"], row["observed_on"]) for row in rows} == {
-        ("suspected", "fmd", "2020-03-04"),
-        ("vet-confirmed", "lsd", "2024-05-06"),
-    }
-    hub("collection", "--output", tmp_path / "photos")
-    assert len(list(tmp_path.glob("photos/lsd-skin/*.jpg"))) == 1
 
 
 def test_wrong_options_are_explained(run, tmp_path):

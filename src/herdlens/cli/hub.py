@@ -12,7 +12,7 @@ import typer
 from herdlens.cli.serve import Database, DataFolder, hub_folder
 from herdlens.cli.terminal import EXIT_SOME_UNREADABLE, needs_extra, out, plain, say
 from herdlens.errors import InputError, OutputError
-from herdlens.files.outputs import check_folder, check_replaceable, write_output
+from herdlens.files.outputs import check_replaceable, write_output
 from herdlens.screening.findings import DISEASES
 
 app = typer.Typer(no_args_is_help=True, help="Back up, restore, import to and export from a hub.")
@@ -43,8 +43,7 @@ def backup(output: Output, data: DataFolder = None, database: Database = None) -
     with _opened(data, database):
         from herdlens.hub.runtime.backup import back_up
 
-        _check_new(output)
-        back_up(output.absolute())
+        back_up(output)
     say(f"Backup: {output}. It holds photos, places and the hub's secret, so keep it private.")
 
 
@@ -59,8 +58,11 @@ def restore(
         from herdlens.hub.runtime import backup
         from herdlens.hub.runtime.config import Config
 
-        backup.restore(file, Config(folder=hub_folder(data), database_url=database or None))
-    say(f"Restored to {hub_folder(data)}.")
+        config = Config(folder=hub_folder(data), database_url=database or None)
+        backup.restore(file, config)
+    say(f"Restored to {config.folder}.")
+    if config.default_model:
+        say(f"The hub's --model is at {config.default_model}, and replaces the built-in model.")
 
 
 @app.command()
@@ -119,11 +121,13 @@ def export(output: Export, data: DataFolder = None, database: Database = None) -
     with _opened(data, database):
         from herdlens.hub.exchange.exporting import WRITERS
         from herdlens.hub.models import Report
+        from herdlens.hub.runtime.outputs import remove_abandoned
 
         write = WRITERS.get(output.suffix.lower().removeprefix("."))
         if write is None:
             raise OutputError(f"cannot tell the format of {output}: end it in .csv or .geojson")
         check_replaceable(output, "hub export")
+        remove_abandoned(output.parent)
         with write_output(output, "hub export", private=True) as file:
             write(Report.objects.all(), file)
     say(f"Reports: {output}")
@@ -140,12 +144,12 @@ def collection(
     with _opened(data, database):
         from herdlens.hub.exchange.collection import members
         from herdlens.hub.models import Report
+        from herdlens.hub.runtime.outputs import new_folder
 
-        _check_new(output)
-        for name, content in members(Report.objects.all(), exact=exact):
-            output.mkdir(mode=0o700, exist_ok=True)
-            (output / name).parent.mkdir(exist_ok=True)
-            (output / name).write_bytes(content)
+        with new_folder(output) as draft:
+            for name, content in members(Report.objects.all(), exact=exact):
+                (draft / name).parent.mkdir(exist_ok=True)
+                (draft / name).write_bytes(content)
     say(f"Collection: {output}. Photos: {sum(1 for _ in output.glob('*/*.jpg')):,}")
 
 
@@ -162,10 +166,3 @@ def _opened(data: Path | None, database: str | None, *, create: bool = False) ->
         folder.open_hub(config)
         with folder.explained():
             yield
-
-
-def _check_new(output: Path) -> None:
-    if output.exists():
-        raise OutputError(f"{output} exists, so it was left alone: choose another name")
-    check_folder(output.parent)
-    output.parent.mkdir(parents=True, exist_ok=True)

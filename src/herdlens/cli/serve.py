@@ -87,6 +87,7 @@ def serve(
                 from herdlens.hub.accounts.tokens import setup_token
                 from herdlens.hub.releases import publishing
 
+            folder.remove_drafts(config)
             given = publishing.start()
             _tell_addresses(local, for_phones)
             _tell(f"Model: {given.id}{', as published' if publishing.published() else ''}")

@@ -35,8 +35,8 @@ def atomic_write(path: Path, *, private: bool = False, durable: bool = False) ->
                 os.fsync(file.fileno())
         os.replace(draft, target)
         if durable:
-            _sync_folder(target.parent)
-            _sync_folder(target.parent.parent)  # The file's folder may be new too.
+            sync_folder(target.parent)
+            sync_folder(target.parent.parent)  # The file's folder may be new too.
     except OSError as error:
         raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
@@ -55,7 +55,8 @@ def remove_drafts(folder: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder outlast a power cut."""
     # Windows cannot open a folder, nor can anyone open a parent that they may not list.
     with suppress(PermissionError):
         handle = os.open(folder, os.O_RDONLY)

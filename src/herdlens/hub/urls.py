@@ -1,32 +1,20 @@
 """The hub's routes, and who may use each. WhiteNoise answers for /app/ and /assets/."""
 
 from django.contrib.auth.views import LogoutView
-from django.http import HttpRequest, JsonResponse
 from django.urls import path
-from django.views.decorators.csrf import csrf_exempt
-from django.views.decorators.http import require_safe
 from django.views.generic import RedirectView
 
-from herdlens._version import __version__
 from herdlens.hub import middleware
 from herdlens.hub.accounts import login, people, systems, teams
 from herdlens.hub.api.root import api
 from herdlens.hub.exchange import views as exchange
-from herdlens.hub.models import Hub
 from herdlens.hub.pages import ADMINISTRATORS, PUBLIC, SIGNED_IN, VETS, page
 from herdlens.hub.releases import views as releases
 from herdlens.hub.review import views as review
+from herdlens.hub.runtime.health import healthz
 from herdlens.hub.surveillance import views as surveillance
 
 handler400, handler404, handler500 = middleware.bad_request, middleware.not_found, middleware.failed
-
-
-@csrf_exempt
-@require_safe
-def health(request: HttpRequest) -> JsonResponse:
-    """Answer a monitor, if the database does."""
-    Hub.objects.exists()
-    return JsonResponse({"status": "ok", "version": __version__})
 
 
 _BOTH = "GET POST"
@@ -39,7 +27,7 @@ _choose_password = login.ChoosePassword.as_view()
 urlpatterns = [
     path("", RedirectView.as_view(url="app/")),  # Relative, for a proxy that adds a sub-path.
     path("hub", RedirectView.as_view(url="hub/")),
-    path("healthz", health),
+    path("healthz", healthz),
     path("api/v1/", api.urls),
     page("set-up/<slug:token>/", login.set_up, "set-up", PUBLIC, _BOTH),
     page("sign-in/", login.SignIn.as_view(), "login", PUBLIC, _BOTH),

@@ -1,5 +1,6 @@
 """Publishing a model to the phones, and rolling it back."""
 
+import filecmp
 import functools
 import hashlib
 import shutil
@@ -38,12 +39,13 @@ def published() -> Release | None:
 def screener() -> Screener:
     """Screens with the model that the phones get."""
     release = published()
-    return _loaded(_path(release.digest) if release else current().model)
+    return _loaded(_path(release.digest) if release else current().default_model)
 
 
 def start() -> Model:
     """Write the app. A published model outlasts a restart, unless --model names a new one."""
     with app_lock():
+        _copy_start_model(current().model, current().start_model_file)
         if current().model:
             given = storable(_loaded(current().model).model.id)
             if Hub.objects.get().start_model != given:
@@ -104,6 +106,14 @@ def _checked(path: Path, name: str) -> Model:
             "for cattle. Train it with the default recipe, or with not-cattle photos"
         )
     return model
+
+
+def _copy_start_model(model: Path | None, copy: Path) -> None:
+    if model is None:
+        copy.unlink(missing_ok=True)
+    elif not (copy.exists() and filecmp.cmp(model, copy, shallow=False)):
+        with model.open("rb") as source, durable_write(copy) as target:
+            shutil.copyfileobj(source, target)
 
 
 def _write() -> Model:

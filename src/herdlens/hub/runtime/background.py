@@ -13,6 +13,8 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import close_old_connections
 
 from herdlens.hub.reports import erasure, rescreening
+from herdlens.hub.runtime import folder, outputs
+from herdlens.hub.runtime.config import current
 from herdlens.hub.surveillance import clusters, webhooks
 
 _log = logging.getLogger(__name__)
@@ -45,5 +47,6 @@ def _repeat(job: Callable[[], None], pause: float, rest: float) -> None:
 
 def _tidy() -> None:
     erasure.sweep()
+    folder.remove_drafts(current(), older_than=outputs.DRAFT_LIFETIME)
     webhooks.forget_old()
     SessionStore.clear_expired()

@@ -25,7 +25,7 @@ class Config:
     url: str = "http://127.0.0.1:8000/"
     #: The one address whose X-Forwarded headers are believed.
     proxy: str | None = None
-    #: The phones' model while none is published. `None` is the built-in one.
+    #: The file that --model names.
     model: Path | None = None
 
     @property
@@ -44,6 +44,22 @@ class Config:
     @property
     def secret_file(self) -> Path:
         return self.folder / "secret"
+
+    @property
+    def start_model_file(self) -> Path:
+        """A copy of the model that the hub was last started with, for backups."""
+        return self.folder / "models" / "start.onnx"
+
+    @property
+    def restored_model_file(self) -> Path:
+        """That copy, in a restored hub. It stands in for the built-in model."""
+        return self.folder / "models" / "restored.onnx"
+
+    @property
+    def default_model(self) -> Path | None:
+        """The phones' model while none is published. `None` is the built-in one."""
+        restored = self.restored_model_file
+        return self.model or (restored if restored.exists() else None)
 
     def django_settings(self) -> dict[str, Any]:
         """The settings that differ from hub to hub."""

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 
 from django.core.management import call_command
 from django.db import Error as DatabaseError
@@ -12,14 +13,38 @@ from herdlens.errors import HerdlensError
 from herdlens.files.atomic import durable_write
 from herdlens.files.outputs import check_folder
 from herdlens.hub.runtime.config import Config, start_django
+from herdlens.hub.runtime.outputs import remove_old
 
 #: Holds the kind of the folder's database, and the id that is stored in it.
 PAIRING = "database"
+#: What that file holds from the start of a restore to its end.
+_RESTORING = "restoring"
 _SUBFOLDERS = ("photos", "models", "cache")
+#: Files that are being written, or whose writer was killed.
+_DRAFTS = (
+    "photos/*/*.part",
+    "models/*.part",
+    "app/**/*.part",
+    ".secret.*.part",
+    ".database.*.part",
+)
 
 
 def prepare(config: Config) -> None:
-    """Make the folder. What the hub keeps there is for its owner's eyes only."""
+    """Make the folder, or check that the one that is there can be opened."""
+    create(config)
+    if is_restoring(config):
+        raise HerdlensError(
+            f"the restore into {config.folder} has not finished: run herdlens hub restore again. "
+            "For an empty hub, choose another --data"
+        )
+    if (paired := _pairing(config)) and paired[0] != _kind(config):
+        raise _other_database(config, f"its records are in {paired[0]}")
+    create_sqlite_file(config)
+
+
+def create(config: Config) -> None:
+    """What the hub keeps in its folder is for its owner's eyes only."""
     config.database()  # Refuses a wrong URL before anything is written.
     folder = config.folder
     check_folder(folder)
@@ -29,10 +54,28 @@ def prepare(config: Config) -> None:
             folder.chmod(0o700)
     for name in _SUBFOLDERS:
         (folder / name).mkdir(mode=0o700, exist_ok=True)
-    if (paired := _pairing(config)) and paired[0] != _kind(config):
-        raise _other_database(config, f"its records are in {paired[0]}")
+
+
+def create_sqlite_file(config: Config) -> None:
+    """SQLite would make one that others can read."""
     if config.database_url is None and not config.sqlite_file.exists():
         config.sqlite_file.touch(0o600)
+
+
+def mark_restoring(config: Config) -> None:
+    """Keep every other command out of the folder until `pair` replaces the mark."""
+    with durable_write(config.folder / PAIRING) as file:
+        file.write(f"{_RESTORING}\n".encode())
+
+
+def is_restoring(config: Config) -> bool:
+    return _pairing(config) == [_RESTORING]
+
+
+def remove_drafts(config: Config, older_than: timedelta = timedelta(0)) -> None:
+    """Delete the unfinished files of killed processes."""
+    for pattern in _DRAFTS:
+        remove_old(config.folder.glob(pattern), older_than)
 
 
 @contextmanager
