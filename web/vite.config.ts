@@ -70,7 +70,7 @@ export default defineConfig(({ mode }) => {
   if (mode === "service-worker") {
     // One classic script with a fixed name, as every browser can register.
     const output = { format: "iife", entryFileNames: "sw.js" } as const;
-    const rolldownOptions = { input: path("app/src/workers/service.ts"), output };
+    const rolldownOptions = { input: path("app/src/workers/service-worker.ts"), output };
     return {
       resolve,
       publicDir: false,

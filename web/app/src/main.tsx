@@ -1,22 +1,22 @@
 import { effect } from "@preact/signals";
 import { render } from "preact";
-import { loadChecks } from "./checks/history";
-import { keepSending, loadOutbox } from "./reports/outbox";
-import { startEngine } from "./screening/engine";
+import { loadChecks } from "./checks/check-store";
+import { direction, language } from "./platform/i18n";
+import { offlineStatus, precacheApp, watchForUpdates } from "./platform/service-worker-client";
+import { loadOutbox, startAutoSync } from "./reports/outbox-store";
+import { startWorker } from "./screening/worker-client";
 import { App } from "./screens/App";
-import { direction, language } from "./shell/language";
-import { install, offline, watchForUpdates } from "./shell/offline";
-import { loadPreferences } from "./shell/preferences";
+import { loadPreferences } from "./storage/preferences";
 import "./ui/base.css";
 import "./ui/controls.css";
 import "./ui/screens.css";
 
 document.getElementById("not-started")?.remove();
 watchForUpdates();
-void startEngine();
+void startWorker();
 addEventListener("online", () => {
-  startEngine().then(
-    () => offline.value === "not_stored" && install(),
+  startWorker().then(
+    () => offlineStatus.value === "not_stored" && precacheApp(),
     () => undefined, // The home screen shows why.
   );
 });
@@ -29,7 +29,7 @@ effect(() => {
 const loads = await Promise.allSettled([loadPreferences(), loadChecks(), loadOutbox()]);
 const storageFailed = loads.some(({ status }) => status === "rejected");
 render(<App storageFailed={storageFailed} />, document.getElementById("app") as HTMLElement);
-keepSending();
+startAutoSync();
 document.addEventListener("visibilitychange", () => {
   if (!document.hidden) void Promise.allSettled([loadPreferences(), loadChecks(), loadOutbox()]);
 });

@@ -2,7 +2,7 @@
 
 import rules from "#data/animal-check.json";
 import { type Finding, FLAGGED, isFlagged } from "../screening/findings";
-import type { Screening } from "../screening/result";
+import type { Screening } from "../screening/model-outputs";
 
 export type Part = "skin" | "mouth" | "foot";
 export type Symptom = "fever" | "drooling" | "lameness" | "milk_drop" | "others_sick";
@@ -45,7 +45,7 @@ export const isPart = (step: string | null): step is Part => PARTS.includes(step
 
 export const photoOf = (check: Check, part: Part) => check.photos.find((p) => p.step === part);
 
-/** A clear photo of the coat says nothing about the mouth that was asked for. */
+/** Whether a `no-signs` photo shows another part than the step asked for, and so clears nothing. */
 export function showsWrongPart({ finding, step, body_part }: Photo): boolean {
   return finding === "no-signs" && step !== null && isPart(body_part) && body_part !== step;
 }
@@ -55,7 +55,7 @@ export function outcomeOfPhoto(photo: Photo | undefined): Outcome {
   return rules.outcome_of_finding[photo.finding] as Outcome;
 }
 
-/** Another try must not erase signs, nor a real doubt: the most serious photo decides. */
+/** Whether a new photo may replace this one. One with signs, or a high risk of them, must stay. */
 export function isReplaceable(photo: Photo | undefined): boolean {
   if (photo?.finding !== "unsure") return outcomeOfPhoto(photo) === "incomplete";
   const risk = FLAGGED.reduce((sum, finding) => sum + (photo.probabilities[finding] ?? 0), 0);
@@ -83,7 +83,7 @@ export const needsVet = (result: Outcome) =>
   isFlagged(result) || result === "call-vet" || result === "unsure";
 
 /** The parts and symptoms that the check says nothing about. */
-export function unchecked(check: Check): (Part | Symptom)[] {
+export function uncheckedSteps(check: Check): (Part | Symptom)[] {
   if (check.kind === "quick") return PARTS.filter((part) => part !== check.photos[0]?.body_part);
   return STEPS.filter((step) =>
     isPart(step)

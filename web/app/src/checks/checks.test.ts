@@ -11,7 +11,7 @@ import {
   PARTS,
   type Photo,
   SYMPTOMS,
-  unchecked,
+  uncheckedSteps,
 } from "./check";
 import { cell } from "./spreadsheet";
 
@@ -70,7 +70,7 @@ test("a skipped, retake or not-cattle step makes the check incomplete, and is na
     fc.property(findings, answers, fc.nat(2), gap, (seen, said, which, finding) => {
       const check = animal(seen.with(which, finding), said);
       expect(isIncomplete(check)).toBe(true);
-      expect(unchecked(check)).toContain(PARTS[which]);
+      expect(uncheckedSteps(check)).toContain(PARTS[which]);
     }),
   );
 });

@@ -4,7 +4,7 @@ import type { Answer, Check, Outcome, Photo, Place, Symptom } from "../checks/ch
 import type { Disease } from "../screening/findings";
 
 /** What the user adds to a check. Anything left blank is null. */
-export interface Details {
+export interface ReportDetails {
   observed_at: string;
   time_source: "check" | "reporter";
   place: (Place & { source: "check" | "reporter" }) | null;
@@ -20,7 +20,7 @@ export interface Details {
 }
 
 /** It never changes once it is in the outbox, so that sending it again is harmless. */
-export interface Report extends Details {
+export interface Report extends ReportDetails {
   id: string;
   version: 1;
   kind: Check["kind"];
@@ -33,14 +33,14 @@ export interface Report extends Details {
 
 export const VERDICTS = ["suspected", "vet-confirmed", "lab-confirmed", "rejected"] as const;
 
-/** The hub's word that it has stored a report. */
+/** The hub's confirmation that it has stored a report. */
 export interface Receipt {
   id: string;
   missing_photos: string[];
   verdict: { status: string; disease: string | null; message: string } | null;
 }
 
-export interface Entry {
+export interface OutboxEntry {
   report: Report;
   check_id: string;
   queued_at: string;
@@ -56,13 +56,14 @@ export interface Membership {
   model: string;
 }
 
-export function stateOf({ receipt }: Entry): "not_sent" | "received" | "reviewed" {
+export function deliveryState({ receipt }: OutboxEntry): "not_sent" | "received" | "reviewed" {
   return receipt?.verdict ? "reviewed" : receipt ? "received" : "not_sent";
 }
 
-export function photosToSend({ report, receipt }: Entry): string[] {
+export function photosToSend({ report, receipt }: OutboxEntry): string[] {
   const all = report.photos.map(({ id }) => id);
   return receipt ? all.filter((id) => receipt.missing_photos.includes(id)) : all;
 }
 
-export const isDelivered = (entry: Entry) => entry.receipt !== null && !photosToSend(entry).length;
+export const isDelivered = (entry: OutboxEntry) =>
+  entry.receipt !== null && !photosToSend(entry).length;

@@ -1,22 +1,22 @@
 /** Drawing a model's evidence over the photo, on the same scale as the command line. */
 
-import type { Screening } from "./result";
+import type { Screening } from "./model-outputs";
 
 const SMOOTH_SIDE = 192;
 
 /** Tint a canvas that already shows the whole photo in its top `height` rows. */
 export function drawEvidence(
-  pen: CanvasRenderingContext2D,
+  context: CanvasRenderingContext2D,
   { columns, levels }: Screening["evidence"],
   scale: number[][],
-  height = pen.canvas.height,
+  height = context.canvas.height,
 ): void {
   const rows = levels.length / columns;
-  const grid = blankCanvas(columns, rows);
+  const grid = createCanvasContext(columns, rows);
   const grey = Uint8ClampedArray.from(levels.flatMap((level) => [level, level, level, 255]));
   grid.putImageData(new ImageData(grey, columns), 0, 0);
 
-  const smooth = blankCanvas(SMOOTH_SIDE, SMOOTH_SIDE);
+  const smooth = createCanvasContext(SMOOTH_SIDE, SMOOTH_SIDE);
   smooth.imageSmoothingQuality = "high";
   smooth.drawImage(grid.canvas, 0, 0, SMOOTH_SIDE, SMOOTH_SIDE);
   const image = smooth.getImageData(0, 0, SMOOTH_SIDE, SMOOTH_SIDE);
@@ -25,10 +25,10 @@ export function drawEvidence(
     image.data.set(colours[image.data[at] ?? 0] ?? [], at);
   }
   smooth.putImageData(image, 0, 0);
-  pen.drawImage(smooth.canvas, 0, 0, pen.canvas.width, height);
+  context.drawImage(smooth.canvas, 0, 0, context.canvas.width, height);
 }
 
-export function blankCanvas(width: number, height: number): CanvasRenderingContext2D {
+export function createCanvasContext(width: number, height: number): CanvasRenderingContext2D {
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
   return canvas.getContext("2d", { willReadFrequently: true }) as CanvasRenderingContext2D;
 }

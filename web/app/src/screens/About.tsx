@@ -1,7 +1,7 @@
-import { release } from "../screening/engine";
-import type { Measure } from "../screening/release";
-import { advice, language, list, t } from "../shell/language";
-import { Facts, Link, Notice } from "../ui/controls";
+import { advice, formatList, language, t } from "../platform/i18n";
+import type { Measure } from "../screening/release-manifest";
+import { release } from "../screening/worker-client";
+import { DefinitionList, LinkButton, Notice } from "../ui/controls";
 
 const LIMITS = ["suspicion", "missed", "distant", "untested", "alarms"] as const;
 
@@ -21,7 +21,7 @@ export function About() {
       </ul>
       <h2>{t("about.accuracy")}</h2>
       <p>{t(accuracy.length ? "about.accuracy_hint" : "about.unmeasured")}</p>
-      <Facts
+      <DefinitionList
         rows={accuracy.map(([measure, share]) => [
           t(`measure.${measure as Measure}`),
           t("about.share", share),
@@ -31,17 +31,20 @@ export function About() {
       <p class="soft" lang="en" dir="ltr">
         {model?.description}
       </p>
-      <Facts
+      <DefinitionList
         rows={[
           [t("about.model"), model?.id],
-          [t("about.covers"), model && list(model.diseases.map((d) => advice.value.diseases[d]))],
+          [
+            t("about.covers"),
+            model && formatList(model.diseases.map((d) => advice.value.diseases[d])),
+          ],
           [t("about.training_photos"), model?.training_photos],
           [t("about.version"), version],
         ]}
       />
-      <Link href="licences.txt" look="quiet">
+      <LinkButton href="licences.txt" variant="quiet">
         {t("about.licences")}
-      </Link>
+      </LinkButton>
     </>
   );
 }

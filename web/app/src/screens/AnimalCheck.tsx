@@ -23,14 +23,14 @@ import {
   type Symptom,
   showsWrongPart,
 } from "../checks/check";
-import { addPhoto, changeCheck, unsaved } from "../checks/history";
-import { firstAction, photoTitle, remedy, title } from "../checks/words";
-import { t } from "../shell/language";
-import { PhotoButtons } from "../ui/capture";
+import { addPhoto, unsavedCheckIds, updateCheck } from "../checks/check-store";
+import { photoTitle, remedy, title, urgentAction } from "../checks/result-text";
+import { t } from "../platform/i18n";
 import { Button, Notice } from "../ui/controls";
-import { Guide } from "../ui/Guide";
-import { Heatmap } from "../ui/Picture";
-import { Verdict } from "../ui/Verdict";
+import { FramingGuide } from "../ui/FramingGuide";
+import { OutcomeBanner } from "../ui/OutcomeBanner";
+import { PhotoButtons } from "../ui/PhotoCapture";
+import { Heatmap } from "../ui/StoredPhoto";
 
 const ICONS = {
   fever: Thermometer,
@@ -41,15 +41,15 @@ const ICONS = {
 };
 const ANSWERS: Answer[] = ["yes", "no", "unknown"];
 /** A double tap must not answer a question that has not been read. */
-const SETTLE_MS = 450;
+const TAP_GUARD_MS = 450;
 
 export function AnimalCheck({ check, step }: { check: Check; step: Part | Symptom }) {
   const index = STEPS.indexOf(step);
   const move = (by: number, change: Partial<Check> = {}) =>
-    changeCheck(check.id, () => ({ ...change, step: STEPS[index + by] ?? null }));
+    updateCheck(check.id, () => ({ ...change, step: STEPS[index + by] ?? null }));
   const [settled, setSettled] = useState<string>();
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(step), SETTLE_MS);
+    const timer = setTimeout(() => setSettled(step), TAP_GUARD_MS);
     return () => clearTimeout(timer);
   }, [step]);
   return (
@@ -64,7 +64,7 @@ export function AnimalCheck({ check, step }: { check: Check; step: Part | Sympto
           ))}
         </div>
       </div>
-      {unsaved.value.includes(check.id) && <Notice warning>{t("problem.storage")}</Notice>}
+      {unsavedCheckIds.value.includes(check.id) && <Notice warning>{t("problem.storage")}</Notice>}
       {isPart(step) ? (
         <PhotoStep check={check} part={step} next={() => move(1)} />
       ) : (
@@ -76,16 +76,16 @@ export function AnimalCheck({ check, step }: { check: Check; step: Part | Sympto
       )}
       <div class="pair">
         {index > 0 && (
-          <Button look="quiet" icon={ArrowLeft} onClick={() => move(-1)}>
+          <Button variant="quiet" icon={ArrowLeft} onClick={() => move(-1)}>
             {t("action.back")}
           </Button>
         )}
         {isPart(step) && !photoOf(check, step) ? (
-          <Button look="quiet" icon={ArrowRight} onClick={() => move(1)}>
+          <Button variant="quiet" icon={ArrowRight} onClick={() => move(1)}>
             {t("action.skip")}
           </Button>
         ) : (
-          <Button look="quiet" onClick={() => move(STEPS.length)}>
+          <Button variant="quiet" onClick={() => move(STEPS.length)}>
             {t("action.finish")}
           </Button>
         )}
@@ -98,15 +98,15 @@ function PhotoStep({ check, part, next }: { check: Check; part: Part; next: () =
   const photo = photoOf(check, part);
   const result = outcomeOfPhoto(photo);
   const open = isReplaceable(photo);
-  const action = result === "unsure" ? [title("call-vet")] : firstAction(result);
+  const action = result === "unsure" ? [title("call-vet")] : urgentAction(result);
   return (
     <>
       {photo ? (
         <>
-          <Verdict
+          <OutcomeBanner
             outcome={showsWrongPart(photo) ? "incomplete" : photo.finding}
             title={photoTitle(photo)}
-            lines={open ? [howToImprove(photo, part)] : action}
+            lines={open ? [retakeHint(photo, part)] : action}
           />
           <Heatmap photo={photo} />
         </>
@@ -114,12 +114,12 @@ function PhotoStep({ check, part, next }: { check: Check; part: Part; next: () =
         <>
           <h1>{t(`guide.${part}`)}</h1>
           <p>{t(`guide.${part}_hint`)}</p>
-          <Guide part={part} />
+          <FramingGuide part={part} />
         </>
       )}
       {open && <PhotoButtons onPhoto={(file, source) => addPhoto(check.id, part, file, source)} />}
       {photo && (
-        <Button look={open ? "plain" : "primary"} icon={ArrowRight} onClick={next}>
+        <Button variant={open ? "plain" : "primary"} icon={ArrowRight} onClick={next}>
           {t("action.next")}
         </Button>
       )}
@@ -127,7 +127,7 @@ function PhotoStep({ check, part, next }: { check: Check; part: Part; next: () =
   );
 }
 
-const howToImprove = (photo: Photo, part: Part) => remedy(photo) || t(`guide.${part}_hint`);
+const retakeHint = (photo: Photo, part: Part) => remedy(photo) || t(`guide.${part}_hint`);
 
 function Question(props: {
   symptom: Symptom;
@@ -144,7 +144,7 @@ function Question(props: {
       {ANSWERS.map((answer) => (
         <Button
           key={answer}
-          look={answer === props.given ? "primary" : "plain"}
+          variant={answer === props.given ? "primary" : "plain"}
           onClick={() => props.onAnswer(answer)}
         >
           {t(`answer.${answer}`)}

@@ -2,19 +2,19 @@
 
 import { ClipboardList, Languages, RefreshCw, ScanSearch, Send, Settings2 } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { findCheck } from "../checks/history";
-import { undelivered } from "../reports/outbox";
-import { LANGUAGES, language, t } from "../shell/language";
-import { applyUpdate, update } from "../shell/offline";
-import { prefer } from "../shell/preferences";
-import { route } from "../shell/route";
-import { Download } from "../ui/capture";
+import { findCheck } from "../checks/check-store";
+import { LANGUAGES, language, t } from "../platform/i18n";
+import { route } from "../platform/router";
+import { applyUpdate, pendingUpdate } from "../platform/service-worker-client";
+import { undelivered } from "../reports/outbox-store";
+import { savePreferences } from "../storage/preferences";
 import { Button, Notice } from "../ui/controls";
+import { DownloadProgress } from "../ui/PhotoCapture";
 import { About } from "./About";
 import { AnimalCheck } from "./AnimalCheck";
 import { History } from "./History";
 import { Home } from "./Home";
-import { Join } from "./Join";
+import { JoinTeam } from "./JoinTeam";
 import { Outbox } from "./Outbox";
 import { ReportForm } from "./ReportForm";
 import { Result } from "./Result";
@@ -38,11 +38,11 @@ export function App({ storageFailed }: { storageFailed: boolean }) {
   }, [view]);
   return (
     <>
-      <Header />
+      <AppHeader />
       <main key={view} ref={main} tabIndex={-1} class="stack">
         {storageFailed && <Notice warning>{t("problem.storage")}</Notice>}
-        <Download />
-        {typeof update.value === "object" && !id && (
+        <DownloadProgress />
+        {typeof pendingUpdate.value === "object" && !id && (
           <Button icon={RefreshCw} onClick={applyUpdate}>
             {t("update.ready")}
           </Button>
@@ -62,13 +62,13 @@ function Screen({ name, id }: { name: string; id?: string }) {
   if (name === "report" && check && !check.step) return <ReportForm check={check} />;
   if (name === "history") return <History />;
   if (name === "reports") return <Outbox />;
-  if (name === "join") return <Join invitation={id} />;
+  if (name === "join") return <JoinTeam invitation={id} />;
   if (name === "settings") return <Settings />;
   if (name === "about") return <About />;
   return <Home />;
 }
 
-function Header() {
+function AppHeader() {
   return (
     <header>
       <span class="brand">
@@ -80,7 +80,7 @@ function Header() {
         <select
           aria-label={t("settings.language")}
           value={language.value}
-          onChange={(event) => prefer({ language: event.currentTarget.value })}
+          onChange={(event) => savePreferences({ language: event.currentTarget.value })}
         >
           {Object.entries(LANGUAGES).map(([code, name]) => (
             <option key={code} value={code} lang={code}>

@@ -1,23 +1,27 @@
 import { ChevronRight, ClipboardList, Download, Tag } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { type Check, outcome } from "../checks/check";
-import { checks, isUnused } from "../checks/history";
+import { checks, isEmptyDraft } from "../checks/check-store";
+import { title } from "../checks/result-text";
 import { exportHistory } from "../checks/sharing";
-import { title } from "../checks/words";
-import { t, when } from "../shell/language";
-import { Button, Field } from "../ui/controls";
-import { Badge } from "../ui/Verdict";
+import { formatDateTime, t } from "../platform/i18n";
+import { Button, TextField } from "../ui/controls";
+import { OutcomeBadge } from "../ui/OutcomeBanner";
 
 /** "KE 0123" and "ke-0123" are one animal. */
-const comparable = (text: string) => text.toLowerCase().replace(/[\s-]/g, "");
+const normaliseForSearch = (text: string) => text.toLowerCase().replace(/[\s-]/g, "");
 
 export function History() {
   const [search, setSearch] = useState("");
-  const all = checks.value.filter((check) => !isUnused(check));
+  const all = checks.value.filter((check) => !isEmptyDraft(check));
   const animals = new Map<string, Check[]>();
   for (const check of all) {
-    const tag = comparable(check.ear_tag);
-    if ([tag, comparable(check.notes)].some((text) => text.includes(comparable(search)))) {
+    const tag = normaliseForSearch(check.ear_tag);
+    if (
+      [tag, normaliseForSearch(check.notes)].some((text) =>
+        text.includes(normaliseForSearch(search)),
+      )
+    ) {
       animals.set(tag, [...(animals.get(tag) ?? []), check]);
     }
   }
@@ -25,7 +29,7 @@ export function History() {
     <>
       <h1>{t("tab.history")}</h1>
       {all.length > 0 && (
-        <Field
+        <TextField
           label={t("history.search")}
           type="search"
           onInput={(event) => setSearch(event.currentTarget.value)}
@@ -44,7 +48,7 @@ export function History() {
             <bdi>{ofAnimal[0]?.ear_tag || t("history.no_tag")}</bdi>
           </h2>
           {ofAnimal.map((check) => (
-            <Row key={check.id} check={check} />
+            <HistoryRow key={check.id} check={check} />
           ))}
         </section>
       ))}
@@ -57,13 +61,13 @@ export function History() {
   );
 }
 
-function Row({ check }: { check: Check }) {
+function HistoryRow({ check }: { check: Check }) {
   return (
     <a class="row" href={`#/check/${check.id}`}>
-      <Badge outcome={outcome(check)} />
+      <OutcomeBadge outcome={outcome(check)} />
       <div>
         <p class="strong">{title(outcome(check))}</p>
-        <p class="soft">{when(check.checked_at)}</p>
+        <p class="soft">{formatDateTime(check.checked_at)}</p>
         {check.notes && (
           <p class="soft clipped" dir="auto">
             {check.notes}

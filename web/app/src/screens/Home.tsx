@@ -1,22 +1,25 @@
 import { ListChecks, Play, Send, Wifi, WifiOff } from "lucide-preact";
 import type { Source } from "../checks/check";
-import { checks, isUnused, quickCheck, startAnimalCheck } from "../checks/history";
-import { undelivered } from "../reports/outbox";
-import { engine } from "../screening/engine";
-import { language, t, when } from "../shell/language";
-import { offline } from "../shell/offline";
-import { go } from "../shell/route";
-import { PhotoButtons } from "../ui/capture";
-import { Button, Link, Notice } from "../ui/controls";
-import { Guide } from "../ui/Guide";
+import { checks, isEmptyDraft, quickCheck, startAnimalCheck } from "../checks/check-store";
+import { formatDateTime, language, t } from "../platform/i18n";
+import { navigate } from "../platform/router";
+import { offlineStatus } from "../platform/service-worker-client";
+import { undelivered } from "../reports/outbox-store";
+import { workerState } from "../screening/worker-client";
+import { Button, LinkButton, Notice } from "../ui/controls";
+import { FramingGuide } from "../ui/FramingGuide";
+import { PhotoButtons } from "../ui/PhotoCapture";
 
 export async function checkPhoto(file: File, source: Source): Promise<void> {
-  go(`check/${(await quickCheck(file, source)).id}`);
+  navigate(`check/${(await quickCheck(file, source)).id}`);
 }
 
 export function StartAnimalCheck() {
   return (
-    <Button icon={ListChecks} onClick={async () => go(`check/${(await startAnimalCheck()).id}`)}>
+    <Button
+      icon={ListChecks}
+      onClick={async () => navigate(`check/${(await startAnimalCheck()).id}`)}
+    >
       <span class="two-lines">
         {t("home.animal")}
         <small>{t("home.animal_hint")}</small>
@@ -26,10 +29,10 @@ export function StartAnimalCheck() {
 }
 
 export function Home() {
-  const unfinished = checks.value.find((check) => check.step && !isUnused(check));
+  const unfinished = checks.value.find((check) => check.step && !isEmptyDraft(check));
   const waiting = undelivered.value.length;
   return (
-    <div class="stack fill" data-engine={engine.value.stage}>
+    <div class="stack fill" data-engine={workerState.value.stage}>
       {waiting > 0 && (
         <a class="button caution" href="#/reports">
           <Send />
@@ -37,30 +40,30 @@ export function Home() {
         </a>
       )}
       {unfinished && (
-        <Link href={`#/check/${unfinished.id}`} icon={Play} look="primary">
+        <LinkButton href={`#/check/${unfinished.id}`} icon={Play} variant="primary">
           <span class="two-lines">
             {t("home.resume")}
-            <small>{when(unfinished.checked_at)}</small>
+            <small>{formatDateTime(unfinished.checked_at)}</small>
           </span>
-        </Link>
+        </LinkButton>
       )}
       <h1>{t("home.title")}</h1>
       <p>{t("home.hint")}</p>
-      <Guide part="skin" />
+      <FramingGuide part="skin" />
       <PhotoButtons onPhoto={checkPhoto} />
       <StartAnimalCheck />
-      <Readiness />
+      <OfflineStatus />
       {language.value !== "en" && <p class="soft centred">{t("about.translation")}</p>}
     </div>
   );
 }
 
-function Readiness() {
-  const { stage } = engine.value;
+function OfflineStatus() {
+  const { stage } = workerState.value;
   if (stage === "starting") return <p class="status">{t("engine.starting")}</p>;
-  if (stage !== "ready" || offline.value === "unknown") return null;
-  if (offline.value === "insecure") return <Notice>{t("offline.insecure")}</Notice>;
-  const stored = offline.value === "stored";
+  if (stage !== "ready" || offlineStatus.value === "unknown") return null;
+  if (offlineStatus.value === "insecure") return <Notice>{t("offline.insecure")}</Notice>;
+  const stored = offlineStatus.value === "stored";
   return (
     <p class="status" role="status">
       {stored ? <WifiOff /> : <Wifi />}

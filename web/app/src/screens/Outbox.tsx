@@ -1,28 +1,28 @@
 import { Clock, Download, Inbox, RefreshCw, Send, Stethoscope, Users } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { title } from "../checks/words";
+import { title } from "../checks/result-text";
+import { advice, formatDateTime, t } from "../platform/i18n";
 import {
-  contact,
   deleteReport,
   exportOutbox,
   membership,
   outbox,
   retryRefused,
-  send,
+  syncNow,
+  syncStatus,
   undelivered,
-} from "../reports/outbox";
+} from "../reports/outbox-store";
 import {
-  type Entry,
+  deliveryState,
   isDelivered,
+  type OutboxEntry,
   photosToSend,
   type Receipt,
-  stateOf,
   VERDICTS,
 } from "../reports/report";
 import { DISEASES } from "../screening/findings";
-import { advice, t, when } from "../shell/language";
-import { persistent } from "../shell/preferences";
-import { Button, Delete, Link, Notice } from "../ui/controls";
+import { storageIsPersistent } from "../storage/preferences";
+import { Button, DeleteButton, LinkButton, Notice } from "../ui/controls";
 import { ReportContents } from "../ui/ReportContents";
 
 const ICONS = { not_sent: Clock, received: Inbox, reviewed: Stethoscope };
@@ -39,35 +39,37 @@ export function Outbox() {
           {t("outbox.empty")}
         </p>
       )}
-      <Connection />
+      <HubConnection />
       {outbox.value.map((entry) => (
-        <Item key={entry.report.id} entry={entry} />
+        <OutboxItem key={entry.report.id} entry={entry} />
       ))}
       {waiting && (
         <Button icon={Download} onClick={exportOutbox}>
           {t("outbox.export")}
         </Button>
       )}
-      {waiting && !persistent.value && <Notice warning>{t("outbox.may_be_cleared")}</Notice>}
+      {waiting && !storageIsPersistent.value && (
+        <Notice warning>{t("outbox.may_be_cleared")}</Notice>
+      )}
     </>
   );
 }
 
-function Connection() {
-  const state = contact.value;
+function HubConnection() {
+  const state = syncStatus.value;
   if (!membership.value || state === "revoked") {
     return (
       <>
         <Notice warning>{t(membership.value ? "hub.revoked" : "hub.not_joined")}</Notice>
-        <Link href="#/join" icon={Users}>
+        <LinkButton href="#/join" icon={Users}>
           {t("join.title")}
-        </Link>
+        </LinkButton>
       </>
     );
   }
   return (
     <>
-      <Button icon={RefreshCw} onClick={send}>
+      <Button icon={RefreshCw} onClick={syncNow}>
         <span class="two-lines" data-contact={state}>
           {t(state === "sending" ? "hub.sending" : "hub.send_now")}
           <small dir="auto">{membership.value.team}</small>
@@ -80,10 +82,10 @@ function Connection() {
   );
 }
 
-function Item({ entry }: { entry: Entry }) {
+function OutboxItem({ entry }: { entry: OutboxEntry }) {
   const [open, setOpen] = useState(false);
   const { report, receipt } = entry;
-  const state = stateOf(entry);
+  const state = deliveryState(entry);
   const Icon = ICONS[state];
   const photos = photosToSend(entry).length;
   const refusals = [...new Set(Object.values(entry.refusals))];
@@ -101,11 +103,11 @@ function Item({ entry }: { entry: Entry }) {
               <bdi>{report.ear_tag}</bdi> ·{" "}
             </>
           )}
-          {when(report.observed_at)}
+          {formatDateTime(report.observed_at)}
         </p>
       </div>
       {receipt && photos > 0 && <p class="strong">{t("outbox.photos_left", { count: photos })}</p>}
-      {receipt?.verdict && <VetsVerdict verdict={receipt.verdict} />}
+      {receipt?.verdict && <VetVerdict verdict={receipt.verdict} />}
       {refusals.length > 0 && (
         <>
           <Notice warning>
@@ -122,7 +124,7 @@ function Item({ entry }: { entry: Entry }) {
         {open && (
           <div class="stack">
             <ReportContents report={report} />
-            <Delete
+            <DeleteButton
               label={t("outbox.delete")}
               question={t(isDelivered(entry) ? "outbox.delete_sent" : "outbox.delete_unsent")}
               onConfirm={() => deleteReport(report.id)}
@@ -134,7 +136,7 @@ function Item({ entry }: { entry: Entry }) {
   );
 }
 
-function VetsVerdict({ verdict }: { verdict: NonNullable<Receipt["verdict"]> }) {
+function VetVerdict({ verdict }: { verdict: NonNullable<Receipt["verdict"]> }) {
   // A later hub may know states and diseases that this release does not.
   const status = VERDICTS.find((known) => known === verdict.status);
   const disease = DISEASES.find((known) => known === verdict.disease);

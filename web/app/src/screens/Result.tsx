@@ -1,25 +1,33 @@
 import { Send, Share2 } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { type Check, needsVet, outcome, outcomeOfPhoto, SYMPTOMS } from "../checks/check";
-import { changeCheck, deleteCheck, unsaved } from "../checks/history";
-import { share } from "../checks/sharing";
+import { deleteCheck, unsavedCheckIds, updateCheck } from "../checks/check-store";
 import {
   adviceOnCheck,
-  firstAction,
   partName,
   photoTitle,
-  qualifiers,
+  resultDetails,
   title,
-} from "../checks/words";
-import { outbox } from "../reports/outbox";
-import { stateOf } from "../reports/report";
-import { t, when } from "../shell/language";
-import { go } from "../shell/route";
-import { PhotoButtons } from "../ui/capture";
-import { Button, Delete, Facts, Field, Labelled, Link, Notice } from "../ui/controls";
-import { Heatmap } from "../ui/Picture";
-import { Badge, Verdict } from "../ui/Verdict";
-import { ContactVet } from "../ui/vet";
+  urgentAction,
+} from "../checks/result-text";
+import { shareCheck } from "../checks/sharing";
+import { formatDateTime, t } from "../platform/i18n";
+import { navigate } from "../platform/router";
+import { outbox } from "../reports/outbox-store";
+import { deliveryState } from "../reports/report";
+import {
+  Button,
+  DefinitionList,
+  DeleteButton,
+  LabelledControl,
+  LinkButton,
+  Notice,
+  TextField,
+} from "../ui/controls";
+import { OutcomeBadge, OutcomeBanner } from "../ui/OutcomeBanner";
+import { PhotoButtons } from "../ui/PhotoCapture";
+import { Heatmap } from "../ui/StoredPhoto";
+import { ContactVet } from "../ui/VetContact";
 import { checkPhoto, StartAnimalCheck } from "./Home";
 
 export function Result({ check }: { check: Check }) {
@@ -28,16 +36,16 @@ export function Result({ check }: { check: Check }) {
   const [first] = check.photos;
   const remove = async () => {
     await deleteCheck(check.id);
-    go("history", true);
+    navigate("history", true);
   };
   return (
     <>
-      <Verdict
+      <OutcomeBanner
         outcome={result}
         title={title(result)}
-        lines={[...firstAction(result), ...qualifiers(check)]}
+        lines={[...urgentAction(result), ...resultDetails(check)]}
       />
-      {unsaved.value.includes(check.id) && <Notice warning>{t("problem.storage")}</Notice>}
+      {unsavedCheckIds.value.includes(check.id) && <Notice warning>{t("problem.storage")}</Notice>}
       {quick && first && <Heatmap photo={first} />}
       {needsVet(result) && <ContactVet check={check} />}
       {["retake", "unsure", "not-cattle"].includes(result) && quick && (
@@ -50,38 +58,42 @@ export function Result({ check }: { check: Check }) {
         ))}
       </ul>
       {(result === "incomplete" || (result === "no-signs" && quick)) && <StartAnimalCheck />}
-      <PassOn check={check} />
-      {!quick && <Steps check={check} />}
-      <Record check={check} />
+      <ReportAndShare check={check} />
+      {!quick && <StepResults check={check} />}
+      <EarTagAndNotes check={check} />
       <p class="soft centred">
-        {when(check.checked_at)}
+        {formatDateTime(check.checked_at)}
         <br />
         <bdi>{first?.model}</bdi>
       </p>
-      <Delete label={t("history.delete")} question={t("history.delete_ask")} onConfirm={remove} />
+      <DeleteButton
+        label={t("history.delete")}
+        question={t("history.delete_ask")}
+        onConfirm={remove}
+      />
     </>
   );
 }
 
-function PassOn({ check }: { check: Check }) {
+function ReportAndShare({ check }: { check: Check }) {
   const [shared, setShared] = useState<string>();
   const reported = outbox.value.find((entry) => entry.check_id === check.id);
   return (
     <>
       {reported ? (
-        <Link href="#/reports" icon={Send}>
-          {t("result.reported", { state: t(`state.${stateOf(reported)}`) })}
-        </Link>
+        <LinkButton href="#/reports" icon={Send}>
+          {t("result.reported", { state: t(`state.${deliveryState(reported)}`) })}
+        </LinkButton>
       ) : (
-        <Link
+        <LinkButton
           href={`#/report/${check.id}`}
           icon={Send}
-          look={needsVet(outcome(check)) ? "primary" : "plain"}
+          variant={needsVet(outcome(check)) ? "primary" : "plain"}
         >
           {t("report.title")}
-        </Link>
+        </LinkButton>
       )}
-      <Button icon={Share2} onClick={async () => setShared(await share(check))}>
+      <Button icon={Share2} onClick={async () => setShared(await shareCheck(check))}>
         {t("action.share")}
       </Button>
       {shared === "saved" && <Notice>{t("result.saved_instead")}</Notice>}
@@ -89,13 +101,13 @@ function PassOn({ check }: { check: Check }) {
   );
 }
 
-function Steps({ check }: { check: Check }) {
+function StepResults({ check }: { check: Check }) {
   return (
     <>
       {check.photos.map((photo) => (
         <section key={photo.id} class="card">
           <div class="row">
-            <Badge outcome={outcomeOfPhoto(photo)} />
+            <OutcomeBadge outcome={outcomeOfPhoto(photo)} />
             <div>
               <h2>{partName(photo)}</h2>
               <p>{photoTitle(photo)}</p>
@@ -104,31 +116,35 @@ function Steps({ check }: { check: Check }) {
           <Heatmap photo={photo} />
         </section>
       ))}
-      <Facts
+      <DefinitionList
         rows={SYMPTOMS.map((s) => [t(`step.${s}`), t(`answer.${check.symptoms[s] ?? "unknown"}`)])}
       />
     </>
   );
 }
 
-/** Stored at each keystroke, so there is no button to forget. */
-function Record({ check }: { check: Check }) {
+/** Stored at each keystroke, so that nothing is lost without a save button. */
+function EarTagAndNotes({ check }: { check: Check }) {
   const [initial] = useState(check);
   const store = (field: "ear_tag" | "notes") => (event: Event) => {
     const text = (event.currentTarget as HTMLInputElement).value.trim();
-    void changeCheck(check.id, () => ({ [field]: text }));
+    void updateCheck(check.id, () => ({ [field]: text }));
   };
   return (
     <div class="card">
-      <Field label={t("field.ear_tag")} defaultValue={initial.ear_tag} onInput={store("ear_tag")} />
-      <Labelled label={t("field.notes")}>
+      <TextField
+        label={t("field.ear_tag")}
+        defaultValue={initial.ear_tag}
+        onInput={store("ear_tag")}
+      />
+      <LabelledControl label={t("field.notes")}>
         <textarea
           dir="auto"
           maxLength={2000}
           defaultValue={initial.notes}
           onInput={store("notes")}
         />
-      </Labelled>
+      </LabelledControl>
     </div>
   );
 }

@@ -1,14 +1,14 @@
 /** Everything in a report, for its sender to read. */
 
 import { SYMPTOMS } from "../checks/check";
-import { title } from "../checks/words";
+import { title } from "../checks/result-text";
+import { formatDateTime, formatList, LANGUAGES, type Language, t } from "../platform/i18n";
 import type { Report } from "../reports/report";
 import { DISEASES } from "../screening/findings";
-import { LANGUAGES, type Language, list, t, when } from "../shell/language";
-import { Facts } from "./controls";
-import { StoredImage } from "./Picture";
+import { DefinitionList } from "./controls";
+import { StoredImage } from "./StoredPhoto";
 
-type Row = Parameters<typeof Facts>[0]["rows"][number];
+type Row = Parameters<typeof DefinitionList>[0]["rows"][number];
 
 export function ReportContents({ report }: { report: Report }) {
   const { place, herd, species, age_months: age } = report;
@@ -20,7 +20,7 @@ export function ReportContents({ report }: { report: Report }) {
     const { status, date } = report.vaccination[disease];
     return [
       t(`field.${disease}_vaccine`),
-      list([t(`answer.${status}`), ...(date ? [when(date)] : [])]),
+      formatList([t(`answer.${status}`), ...(date ? [formatDateTime(date)] : [])]),
     ];
   });
   return (
@@ -30,10 +30,10 @@ export function ReportContents({ report }: { report: Report }) {
           <StoredImage key={id} id={id} alt={t("result.photo")} />
         ))}
       </div>
-      <Facts
+      <DefinitionList
         rows={[
           [t("field.result"), title(report.result)],
-          [t("field.date"), when(report.observed_at)],
+          [t("field.date"), formatDateTime(report.observed_at)],
           [t("field.place"), place ? `${place.latitude}, ${place.longitude}` : t("place.none")],
           [t("field.farm"), report.farm],
           [t("field.callback"), report.callback_number],

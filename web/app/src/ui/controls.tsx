@@ -3,35 +3,35 @@
 import { Info, type LucideIcon, Trash2, TriangleAlert } from "lucide-preact";
 import type { ComponentChildren, ComponentProps } from "preact";
 import { useState } from "preact/hooks";
-import { t } from "../shell/language";
+import { t } from "../platform/i18n";
 
-type Look = "primary" | "plain" | "quiet" | "danger";
+type ButtonVariant = "primary" | "plain" | "quiet" | "danger";
 
 interface ButtonProps {
   icon?: LucideIcon;
-  look?: Look;
+  variant?: ButtonVariant;
   children: ComponentChildren;
 }
 
-export function Link({
+export function LinkButton({
   href,
   icon: Icon,
-  look = "plain",
+  variant = "plain",
   children,
 }: ButtonProps & { href: string }) {
   return (
-    <a class={`button ${look}`} href={href}>
+    <a class={`button ${variant}`} href={href}>
       {Icon && <Icon />}
       {children}
     </a>
   );
 }
 
-/** It ignores taps while its work runs, and says so if the work fails. Without work it submits. */
+/** Ignores taps while `onClick` runs, and shows a notice if it fails. Without one it submits. */
 export function Button(props: ButtonProps & { onClick?: () => unknown; failure?: string }) {
-  const { onClick, icon: Icon, look = "plain", failure = t("problem.failed"), children } = props;
+  const { onClick, icon: Icon, variant = "plain", failure = t("problem.failed"), children } = props;
   const [state, setState] = useState<"idle" | "busy" | "failed">("idle");
-  const work = async () => {
+  const handleClick = async () => {
     if (!onClick || state === "busy") return;
     setState("busy");
     try {
@@ -47,9 +47,9 @@ export function Button(props: ButtonProps & { onClick?: () => unknown; failure?:
       {state === "failed" && <Notice warning>{failure}</Notice>}
       <button
         type={onClick ? "button" : "submit"}
-        class={`button ${look}`}
+        class={`button ${variant}`}
         aria-busy={state === "busy"}
-        onClick={work}
+        onClick={handleClick}
       >
         {Icon && <Icon />}
         {children}
@@ -58,11 +58,11 @@ export function Button(props: ButtonProps & { onClick?: () => unknown; failure?:
   );
 }
 
-export function Delete(props: { label: string; question: string; onConfirm: () => unknown }) {
-  const [asking, setAsking] = useState(false);
-  if (!asking) {
+export function DeleteButton(props: { label: string; question: string; onConfirm: () => unknown }) {
+  const [confirming, setConfirming] = useState(false);
+  if (!confirming) {
     return (
-      <Button icon={Trash2} look="quiet" onClick={() => setAsking(true)}>
+      <Button icon={Trash2} variant="quiet" onClick={() => setConfirming(true)}>
         {props.label}
       </Button>
     );
@@ -71,10 +71,10 @@ export function Delete(props: { label: string; question: string; onConfirm: () =
     <div class="card" role="alert">
       <p class="strong">{props.question}</p>
       <div class="pair">
-        <Button look="danger" onClick={props.onConfirm}>
+        <Button variant="danger" onClick={props.onConfirm}>
           {t("action.delete")}
         </Button>
-        <Button onClick={() => setAsking(false)}>{t("action.keep")}</Button>
+        <Button onClick={() => setConfirming(false)}>{t("action.keep")}</Button>
       </div>
     </div>
   );
@@ -89,7 +89,13 @@ export function Notice({ warning, children }: { warning?: boolean; children: Com
   );
 }
 
-export function Labelled({ label, children }: { label: string; children: ComponentChildren }) {
+export function LabelledControl({
+  label,
+  children,
+}: {
+  label: string;
+  children: ComponentChildren;
+}) {
   return (
     // biome-ignore lint/a11y/noLabelWithoutControl: the control is among the children
     <label class="field">
@@ -99,15 +105,15 @@ export function Labelled({ label, children }: { label: string; children: Compone
   );
 }
 
-export function Field({ label, ...input }: { label: string } & ComponentProps<"input">) {
+export function TextField({ label, ...input }: { label: string } & ComponentProps<"input">) {
   return (
-    <Labelled label={label}>
+    <LabelledControl label={label}>
       <input dir="auto" maxLength={100} autocomplete="off" {...input} />
-    </Labelled>
+    </LabelledControl>
   );
 }
 
-export function Tick(props: { label: string; checked: boolean; onChange: () => unknown }) {
+export function Checkbox(props: { label: string; checked: boolean; onChange: () => unknown }) {
   const { label, ...input } = props;
   return (
     <label class="tick">
@@ -117,19 +123,19 @@ export function Tick(props: { label: string; checked: boolean; onChange: () => u
   );
 }
 
-export function Progress({ label, share }: { label: string; share: number }) {
+export function Progress({ label, fraction }: { label: string; fraction: number }) {
   return (
     <label class="progress">
       <span>
-        {label} <bdi>{Math.floor(share * 100)}%</bdi>
+        {label} <bdi>{Math.floor(fraction * 100)}%</bdi>
       </span>
-      <progress value={share} />
+      <progress value={fraction} />
     </label>
   );
 }
 
 /** Rows of a name and its value. Rows with no value are left out. */
-export function Facts({ rows }: { rows: [string, string | number | null | undefined][] }) {
+export function DefinitionList({ rows }: { rows: [string, string | number | null | undefined][] }) {
   return (
     <dl class="facts">
       {rows
@@ -147,7 +153,7 @@ export function Facts({ rows }: { rows: [string, string | number | null | undefi
 }
 
 /** A submit handler that gets the form's fields as trimmed text. */
-export function submitted(handle: (field: (name: string) => string) => unknown) {
+export function onFormSubmit(handle: (field: (name: string) => string) => unknown) {
   return (event: Event) => {
     event.preventDefault();
     const data = new FormData(event.currentTarget as HTMLFormElement);

@@ -1,0 +1,29 @@
+/** `release.json`, which Python writes beside the app: the model, and how to read its outputs. */
+
+import type { Disease, Finding } from "./findings";
+
+export type Measure = Disease | "missed" | "false_alarms" | "no_answer";
+
+export interface ModelRecord {
+  id: string;
+  description: string;
+  input_size: number;
+  classes: { name: string; finding: Finding; body_part: string | null }[];
+  /** What each position means in the outputs `finding`, `probabilities` and `flaw`. */
+  findings: Finding[];
+  scored: Finding[];
+  flaws: string[];
+  diseases: Disease[];
+  /** Stops of evidence, red, green, blue and opacity. */
+  heatmap_scale: number[][];
+  training_photos: number;
+  accuracy: Partial<Record<Measure, { count: number; of: number }>>;
+}
+
+export interface ReleaseManifest {
+  version: string;
+  model: ModelRecord;
+  runtime_parts: string[];
+  model_parts: string[];
+  self_test: { parts: string[]; expected: Record<string, number[]> };
+}
