@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +47,12 @@ def test_the_animal_checks_rules_cover_every_finding_and_have_words():
     outcomes = {*rules["outcome_of_finding"].values(), *rules["outcome_of_answer"].values()}
     assert outcomes == set(rules["most_serious_first"])
     assert outcomes <= words["titles"].keys() & (words["advice"] | words["animal_advice"]).keys()
+
+
+def test_the_phones_api_types_match_the_hubs_schema():
+    command = [sys.executable, ROOT / "scripts" / "generate-api-types", "--check"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("case", read(PHONE / "screening" / "resize-cases.json")["cases"])

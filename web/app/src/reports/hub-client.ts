@@ -1,6 +1,7 @@
 /** The HTTP client for the hub's API. The hub is always on the app's own origin. */
 
-import type { Membership, Receipt, Report } from "./report";
+import type { Joining, Receipt, Receipts, Welcome } from "./api.generated";
+import type { Membership, Report } from "./report";
 
 /** Long enough for a 300 KB photo at 20 kbit/s. */
 const PHOTO_TIMEOUT_MS = 150_000;
@@ -24,7 +25,7 @@ export class HubClient {
   }
 
   join(invitation: string) {
-    return this.request("POST", "phones", { invitation }, isJoinResponse);
+    return this.request("POST", "phones", { invitation } satisfies Joining, isJoinResponse);
   }
 
   sendText(report: Report) {
@@ -93,7 +94,7 @@ function parseJson(text: string): unknown {
 
 const asRecord = (value: unknown) => Object(value) as Record<string, unknown>;
 
-function isJoinResponse(data: unknown): data is { token: string; team: string } {
+function isJoinResponse(data: unknown): data is Welcome {
   const { token, team } = asRecord(data);
   return typeof token === "string" && typeof team === "string";
 }
@@ -110,7 +111,7 @@ const receiptFor =
   (data: unknown): data is Receipt =>
     isReceipt(data) && data.id === report;
 
-function isReceipts(data: unknown): data is { receipts: Receipt[] } {
+function isReceipts(data: unknown): data is Receipts {
   const { receipts } = asRecord(data);
   return Array.isArray(receipts) && receipts.every(isReceipt);
 }

@@ -1,8 +1,9 @@
 /** Uploads the outbox and fetches verdicts. The page and the service worker both run it. */
 
 import { getDatabase } from "../storage/database";
+import type { Receipt } from "./api.generated";
 import { HubClient, type HubFailure, isFailure } from "./hub-client";
-import { type Membership, type OutboxEntry, photosToSend, type Receipt } from "./report";
+import { type Membership, type OutboxEntry, photosToSend } from "./report";
 
 export const SYNC_TAG = "outbox";
 /** After this many failures in a row, the network is taken to be down and the sync ends. */

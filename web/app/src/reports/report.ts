@@ -1,44 +1,37 @@
 /** A report to a vet, as docs/hub-protocol.md defines it, and its place in the outbox. */
 
-import type { Answer, Check, Outcome, Photo, Place, Symptom } from "../checks/check";
-import type { Disease } from "../screening/findings";
+import type { Receipt, SentReport, Verdict } from "./api.generated";
+
+/** Fields that the hub's API defines, and that the phone always fills in. */
+type Filled<Name extends keyof SentReport> = Required<Pick<SentReport, Name>>;
 
 /** What the user adds to a check. Anything left blank is null. */
-export interface ReportDetails {
-  observed_at: string;
-  time_source: "check" | "reporter";
-  place: (Place & { source: "check" | "reporter" }) | null;
-  farm: string | null;
-  callback_number: string | null;
-  ear_tag: string | null;
-  species: "cattle" | "buffalo" | "other" | null;
-  breed: string | null;
-  age_months: number | null;
-  vaccination: Record<Disease, { status: Answer; date: string | null }>;
-  herd: Record<"total" | "sick" | "dead", number | null>;
-  notes: string | null;
-}
+export type ReportDetails = Filled<
+  | "observed_at"
+  | "time_source"
+  | "place"
+  | "farm"
+  | "callback_number"
+  | "ear_tag"
+  | "species"
+  | "breed"
+  | "age_months"
+  | "vaccination"
+  | "herd"
+  | "notes"
+>;
 
 /** It never changes once it is in the outbox, so that sending it again is harmless. */
-export interface Report extends ReportDetails {
-  id: string;
-  version: 1;
-  kind: Check["kind"];
-  result: Outcome;
-  incomplete: boolean;
-  symptoms: Partial<Record<Symptom, Answer>>;
-  photos: (Omit<Photo, "evidence"> & { bytes: number })[];
-  language: string;
-}
+export type Report = SentReport &
+  ReportDetails &
+  Filled<"incomplete" | "symptoms" | "photos" | "language">;
 
-export const VERDICTS = ["suspected", "vet-confirmed", "lab-confirmed", "rejected"] as const;
-
-/** The hub's confirmation that it has stored a report. */
-export interface Receipt {
-  id: string;
-  missing_photos: string[];
-  verdict: { status: string; disease: string | null; message: string } | null;
-}
+export const VERDICTS = [
+  "suspected",
+  "vet-confirmed",
+  "lab-confirmed",
+  "rejected",
+] as const satisfies Verdict["status"][];
 
 export interface OutboxEntry {
   report: Report;

@@ -2,6 +2,7 @@ import { Clock, Download, Inbox, RefreshCw, Send, Stethoscope, Users } from "luc
 import { useState } from "preact/hooks";
 import { title } from "../checks/result-text";
 import { advice, formatDateTime, t } from "../platform/i18n";
+import type { Verdict } from "../reports/api.generated";
 import {
   deleteReport,
   exportOutbox,
@@ -17,7 +18,6 @@ import {
   isDelivered,
   type OutboxEntry,
   photosToSend,
-  type Receipt,
   VERDICTS,
 } from "../reports/report";
 import { DISEASES } from "../screening/findings";
@@ -136,7 +136,7 @@ function OutboxItem({ entry }: { entry: OutboxEntry }) {
   );
 }
 
-function VetVerdict({ verdict }: { verdict: NonNullable<Receipt["verdict"]> }) {
+function VetVerdict({ verdict }: { verdict: Verdict }) {
   // A later hub may know states and diseases that this release does not.
   const status = VERDICTS.find((known) => known === verdict.status);
   const disease = DISEASES.find((known) => known === verdict.disease);

@@ -17,7 +17,8 @@ export function ReportContents({ report }: { report: Report }) {
     return [t(`step.${symptom}`), answer && t(`answer.${answer}`)];
   });
   const vaccines = DISEASES.map((disease): Row => {
-    const { status, date } = report.vaccination[disease];
+    // A report from before a disease was added has no entry for it.
+    const { status = "unknown", date } = report.vaccination[disease] ?? {};
     return [
       t(`field.${disease}_vaccine`),
       formatList([t(`answer.${status}`), ...(date ? [formatDateTime(date)] : [])]),
@@ -41,7 +42,7 @@ export function ReportContents({ report }: { report: Report }) {
           ...symptoms,
           [t("field.species"), species && t(`species.${species}`)],
           [t("field.breed"), report.breed],
-          [t("field.years"), age === null ? null : Math.floor(age / 12)],
+          [t("field.years"), age == null ? null : Math.floor(age / 12)],
           [t("field.months"), (age ?? 0) % 12 || null],
           ...vaccines,
           [t("field.total"), herd.total],
