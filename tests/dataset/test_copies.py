@@ -7,9 +7,12 @@ from pictures import encoded, picture, save
 from PIL import Image, ImageEnhance, ImageOps
 
 from herdlens.dataset.collection import read_collection
+from herdlens.dataset.duplicates import feature_matching, search
+from herdlens.dataset.duplicates.cache import group_photos_cached
 from herdlens.dataset.duplicates.feature_matching import Features, same_photo
 from herdlens.dataset.duplicates.groups import group_photos
 from herdlens.dataset.perceptual_hash import HashIndex, pack, perceptual_hash
+from herdlens.files.progress import no_progress
 
 CHANGES = {
     "resized": lambda image: image.resize((150, 150)),
@@ -46,6 +49,35 @@ def test_a_crowd_of_plain_copies_does_not_hide_a_crop(tmp_path, built_in):
     shutil.copy(save(tmp_path / "x.jpg", picture(2)), tmp_path / "y.jpg")
     grouped = group_photos(read_collection(tmp_path, lenient=True).photos, built_in.model)
     assert grouped.copies == [list(range(26)), [26, 27]]
+
+
+def test_copies_are_found_however_low_the_embedding_ranks_them(tmp_path, toy):
+    # The toy's embedding is a grid of colours, so it ranks a turned crop no higher than any of the
+    # others, as a real one does in a large crowd of look-alikes.
+    for seed in range(60):
+        save(tmp_path / f"{seed:02}.jpg", picture(seed))
+    for seed in range(10):
+        copy = CHANGES["cropped"](picture(seed)).rotate(90, expand=True)
+        save(tmp_path / f"copy{seed}.jpg", ImageOps.mirror(copy) if seed % 2 else copy)
+    grouped = group_photos(read_collection(tmp_path, lenient=True).photos, toy.model)
+    assert grouped.copies == [[seed, 60 + seed] for seed in range(10)]
+
+
+def test_pictures_with_no_features_are_searched(tmp_path, toy):
+    for level in (0, 90, 255):
+        save(tmp_path / f"{level}.png", Image.new("L", (40, 30), level))
+    assert not group_photos(read_collection(tmp_path, lenient=True).photos, toy.model).copies
+
+
+def test_the_cache_does_not_serve_an_earlier_search(tmp_path, monkeypatch):
+    save(tmp_path / "a.jpg", picture(1))
+    save(tmp_path / "b.jpg", CHANGES["mirrored"](picture(1)))
+    photos = read_collection(tmp_path, lenient=True).photos
+    with monkeypatch.context() as earlier:
+        earlier.setattr(search, "VERSION", search.VERSION - 1)
+        earlier.setattr(feature_matching, "same_photo", lambda *_: False)
+        assert group_photos_cached(photos, no_progress).copies == []
+    assert group_photos_cached(photos, no_progress).copies == [[0, 1]]
 
 
 def test_hashes_recognise_resized_turned_and_recoloured_photos():

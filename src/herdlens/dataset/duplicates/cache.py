@@ -10,6 +10,7 @@ import platformdirs
 
 from herdlens._version import __version__
 from herdlens.dataset.collection import Photo
+from herdlens.dataset.duplicates import search
 from herdlens.dataset.duplicates.groups import GroupedPhotos, group_photos, related
 from herdlens.dataset.scan import Fingerprint, sha256_of
 from herdlens.errors import OutputError, PhotoError
@@ -24,7 +25,8 @@ def group_photos_cached(
 ) -> GroupedPhotos[Fingerprint]:
     """Like `group_photos`, unless files with these very contents have been examined before."""
     model, digests = Model(), list(map_in_order(_content, (photo.path for photo in photos)))
-    key = hashlib.sha256(" ".join([__version__, model.id, *digests]).encode()).hexdigest()
+    inputs = [__version__, str(search.VERSION), model.id, *digests]
+    key = hashlib.sha256(" ".join(inputs).encode()).hexdigest()
     path = platformdirs.user_cache_path("herdlens") / "copies" / f"{key}.json"
     with suppress(OSError, ValueError):
         entries, copies = json.loads(path.read_bytes())

@@ -18,8 +18,8 @@ _MIN_OVERLAP = 0.4
 _MIN_CORRELATION = 0.55
 _MIN_PLAIN_CORRELATION = 0.85
 
-# A mirror image has the same SIFT descriptors, with their rows and their directions reversed.
-_MIRRORED = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
+#: A mirror image has the same SIFT descriptors, with their rows and their directions reversed.
+MIRRORED = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Features:
     """What matching needs of one picture."""
 
     grey: NDArray[np.uint8]
-    #: (N, 2) places in `grey`, and their (N, 128) SIFT descriptors.
+    #: (N, 2) places in `grey`, and their (N, 128) SIFT descriptors, the most salient first.
     points: NDArray[np.float32]
     descriptors: NDArray[np.uint8]
 
@@ -47,9 +47,11 @@ class Features:
         )
         sift = cv2.SIFT.create(_FEATURES, contrastThreshold=0.01)
         found, descriptors = sift.detectAndCompute(large, None)
-        points = np.array([point.pt for point in found], np.float32).reshape(-1, 2)
+        order = np.argsort([-point.size * point.response for point in found], kind="stable")
+        points = np.array([point.pt for point in found], np.float32).reshape(-1, 2)[order]
         points = ((points + 0.5) * _GREY_SCALE - 0.5).astype(np.float32)
-        return cls(small, points, np.array(descriptors if found else [], np.uint8).reshape(-1, 128))
+        described = np.array(descriptors if found else [], np.uint8).reshape(-1, 128)
+        return cls(small, points, described[order])
 
     def to_bytes(self) -> bytes:
         """A form to keep on disk."""
@@ -67,7 +69,7 @@ class Features:
 
 def same_photo(first: Features, second: Features) -> bool:
     """Whether one is a resized, cropped, mirrored, rotated or recoloured copy of the other."""
-    for descriptors in (first.descriptors, first.descriptors[:, _MIRRORED]):
+    for descriptors in (first.descriptors, first.descriptors[:, MIRRORED]):
         transform = _align(first.points, descriptors, second)
         if transform is not None and _agreement(first, second, transform) >= _MIN_CORRELATION:
             return True
