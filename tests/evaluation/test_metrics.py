@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 from herdlens.evaluation import metrics
 from herdlens.evaluation.comparison import holm, mcnemar
 from herdlens.evaluation.intervals import bootstrap, rate
-from herdlens.evaluation.outcomes import Task
+from herdlens.evaluation.outcomes import ClassScores
 from herdlens.evaluation.scores import classification
 
 
@@ -17,10 +17,12 @@ def values(estimates):
 def test_paper_a_confusion_matrix():
     # 388 LSD photos found and 10 missed; 401 healthy ones cleared and 1 false alarm.
     truth = np.repeat([0, 0, 1, 1], [388, 10, 401, 1])
-    guess = np.repeat([0, 1, 1, 0], [388, 10, 401, 1])
-    found = classification(Task(("lsd", "healthy"), truth, np.eye(2)[guess]), np.arange(800))
+    predicted = np.repeat([0, 1, 1, 0], [388, 10, 401, 1])
+    found = classification(
+        ClassScores(("lsd", "healthy"), truth, np.eye(2)[predicted]), np.arange(800)
+    )
     assert found.confusion == [[388, 10, 0], [1, 401, 0]]
-    by_chance = (398 * 389 + 402 * 411) / 800**2
+    expected = (398 * 389 + 402 * 411) / 800**2
     worked_out = {
         "accuracy": 789 / 800,
         "precision": 388 / 389,
@@ -30,7 +32,7 @@ def test_paper_a_confusion_matrix():
         "balanced_accuracy": (388 / 398 + 401 / 402) / 2,
         "auc": (388 / 398 + 401 / 402) / 2,
         "g_mean": (388 / 398 * 401 / 402) ** 0.5,
-        "kappa": (789 / 800 - by_chance) / (1 - by_chance),
+        "kappa": (789 / 800 - expected) / (1 - expected),
         "mcc": (388 * 401 - 10 * 1) / (389 * 398 * 402 * 411) ** 0.5,
         "calibration_error": 11 / 800,
     }
@@ -43,27 +45,29 @@ def test_against_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     present = [0, 1, 2, 3][: 3 + seed % 2]  # The model may have a class that no photo has.
     truth = rng.choice(present, 150)
-    chances = (rng.dirichlet(np.ones(4), 150) * 0.75 + 0.25 * np.eye(4)[truth]).round(2)
-    chances[:seed] = 0  # Unreadable photos.
-    task = Task(tuple("abcd"), truth, chances)
-    found, guess = classification(task, np.arange(150)), task.guess
-    macro = sk.precision_recall_fscore_support(truth, guess, labels=present, average="macro")
-    specificity = np.mean([sk.recall_score(truth != c, guess != c) for c in present])
+    probabilities = (rng.dirichlet(np.ones(4), 150) * 0.75 + 0.25 * np.eye(4)[truth]).round(2)
+    probabilities[:seed] = 0  # Unreadable photos.
+    scored = ClassScores(tuple("abcd"), truth, probabilities)
+    found, predicted = classification(scored, np.arange(150)), scored.predicted
+    macro = sk.precision_recall_fscore_support(truth, predicted, labels=present, average="macro")
+    specificity = np.mean([sk.recall_score(truth != c, predicted != c) for c in present])
     expected = {
-        "accuracy": sk.accuracy_score(truth, guess),
+        "accuracy": sk.accuracy_score(truth, predicted),
         **dict(zip(("precision", "recall", "f1"), macro[:3], strict=True)),
         "specificity": specificity,
         "g_mean": (macro[1] * specificity) ** 0.5,
-        "auc": np.mean([sk.roc_auc_score(truth == c, chances[:, c]) for c in present]),
-        "balanced_accuracy": sk.balanced_accuracy_score(truth, guess),
-        "kappa": sk.cohen_kappa_score(truth, guess),
-        "mcc": sk.matthews_corrcoef(truth, guess),
+        "auc": np.mean([sk.roc_auc_score(truth == c, probabilities[:, c]) for c in present]),
+        "balanced_accuracy": sk.balanced_accuracy_score(truth, predicted),
+        "kappa": sk.cohen_kappa_score(truth, predicted),
+        "mcc": sk.matthews_corrcoef(truth, predicted),
     }
     assert {n: found.overall[n].value for n in expected} == pytest.approx(expected, abs=1e-4)
     assert all(e.low < e.value < e.high for n, e in found.overall.items() if n in expected)
     each = values(found.each["b"])
-    assert each["mcc"] == pytest.approx(sk.matthews_corrcoef(truth == 1, guess == 1), abs=1e-4)
-    assert each["kappa"] == pytest.approx(sk.cohen_kappa_score(truth == 1, guess == 1), abs=1e-4)
+    assert each["mcc"] == pytest.approx(sk.matthews_corrcoef(truth == 1, predicted == 1), abs=1e-4)
+    assert each["kappa"] == pytest.approx(
+        sk.cohen_kappa_score(truth == 1, predicted == 1), abs=1e-4
+    )
 
 
 def test_weighted_auc():
@@ -74,8 +78,8 @@ def test_weighted_auc():
 
 
 def test_calibration_error_and_predictive_values():
-    happened, chance = np.array([1, 1, 1, 0, 0, 0], bool), np.array([0.95] * 4 + [0.2] * 2)
-    assert metrics.calibration_error(happened, chance, np.ones(6)) == pytest.approx(0.2)
+    outcome, probability = np.array([1, 1, 1, 0, 0, 0], bool), np.array([0.95] * 4 + [0.2] * 2)
+    assert metrics.calibration_error(outcome, probability, np.ones(6)) == pytest.approx(0.2)
     found = metrics.predictive_values(0.9, 0.02, 0.05, 0.9, prevalence=0.01)
     assert found == pytest.approx((9 / (9 + 19.8), 891 / 891.5))
 

@@ -47,8 +47,8 @@ def audit(
     out.print(f"Audited {counted(found.total, 'file')}.", style="bold")
     _show_classes(found.classes, found.splits())
     show_table(["Check", "Found"], [(name, f"{count:,}") for name, count in found.headlines()])
-    for remark in found.unreadable[:_EXAMPLES]:
-        out.print(plain(f"{remark.path}: {remark.reason}"))
+    for issue in found.unreadable[:_EXAMPLES]:
+        out.print(plain(f"{issue.path}: {issue.reason}"))
     for line in found.verdicts():
         out.print(line)
     if not (output or report):

@@ -56,11 +56,11 @@ def evaluate(
     say(f"Evaluating on {counted(len(selection.photos), 'photo')} (split: {selection.split}).")
     settings = evaluation.Settings(prevalence=prevalence, by=by or (), stress_photos=stress_photos)
     with progress() as show:
-        found, evidence = evaluation.evaluate(selection, screeners, settings, show)
+        found, predictions = evaluation.evaluate(selection, screeners, settings, show)
     if output is not None:
         write_json(output, "evaluation", found)
     if report is not None:
-        write_report(report, found, evidence)
+        write_report(report, found, predictions)
 
     for note in found.notes:
         out.print(plain(note, "yellow"))

@@ -18,12 +18,12 @@ from herdlens.screening.model import Model
 
 MIN_PSNR = 22
 _UNSPLIT = "unsplit"
-_SURE = 0.8  # How sure the model must be before it doubts a label.
+_MIN_CONFIDENCE = 0.8  # How sure the model must be before it doubts a label.
 
 
 @dataclass(frozen=True)
-class Remark:
-    """Something about one photo."""
+class PhotoIssue:
+    """A problem with one photo."""
 
     path: str
     reason: str
@@ -38,7 +38,7 @@ class Audit:
     notes: list[str]
     #: Photo counts by class, then by split.
     classes: dict[str, dict[str, int]]
-    unreadable: list[Remark]
+    unreadable: list[PhotoIssue]
     #: Every set of copies, exact or altered. The next four lists are drawn from these.
     groups: list[list[str]]
     exact_duplicates: list[list[str]]
@@ -49,10 +49,10 @@ class Audit:
     copied_from_train: dict[str, int]
     #: Animal, farm and group ids that stand in more than one split, by column.
     ids_across_splits: dict[str, list[str]]
-    poor_quality: list[Remark]
-    low_psnr: list[Remark]
-    probably_not_cattle: list[Remark]
-    probably_mislabelled: list[Remark]
+    poor_quality: list[PhotoIssue]
+    low_psnr: list[PhotoIssue]
+    probably_not_cattle: list[PhotoIssue]
+    probably_mislabelled: list[PhotoIssue]
     shortcuts: Shortcuts | None
     photos: list[dict[str, Any]]
 
@@ -62,7 +62,7 @@ class Audit:
 
     def headlines(self) -> list[tuple[str, int]]:
         """Each check with how much it found."""
-        flaws = Counter(remark.reason for remark in self.poor_quality)
+        flaws = Counter(issue.reason for issue in self.poor_quality)
         return [
             ("Unreadable files", len(self.unreadable)),
             ("Files that repeat another photo", sum(len(group) - 1 for group in self.groups)),
@@ -119,13 +119,13 @@ def audit(collection: Collection, model: Model, on_progress: OnProgress = no_pro
     def mixed(key: Callable[[int], Hashable]) -> list[list[str]]:
         return names([group for group in copies if len(set(map(key, group)) - {None}) > 1])
 
-    def remarks(reason: Callable[[Photo, PhotoScan], str | None]) -> list[Remark]:
-        found = ((photos[i].name, reason(photos[i], facts)) for i, facts in readable.items())
-        return [Remark(name, str(text)) for name, text in found if text]
+    def issues(reason: Callable[[Photo, PhotoScan], str | None]) -> list[PhotoIssue]:
+        found = ((photos[i].name, reason(photos[i], scan)) for i, scan in readable.items())
+        return [PhotoIssue(name, str(text)) for name, text in found if text]
 
     by_digest = defaultdict(list)
-    for index, facts in readable.items():
-        by_digest[facts.sha256].append(index)
+    for index, scan in readable.items():
+        by_digest[scan.sha256].append(index)
     labelled = [index for index in readable if photos[index].label != UNLABELLED]
     classes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for photo in photos:
@@ -136,8 +136,8 @@ def audit(collection: Collection, model: Model, on_progress: OnProgress = no_pro
         notes=collection.all_notes(),
         classes={name: dict(classes[name]) for name in sorted(classes)},
         unreadable=[
-            Remark(photo.name, str(item))
-            for photo, item in zip(photos, grouped.facts, strict=True)
+            PhotoIssue(photo.name, str(item))
+            for photo, item in zip(photos, grouped.scans, strict=True)
             if isinstance(item, PhotoError)
         ],
         groups=names(copies),
@@ -149,10 +149,10 @@ def audit(collection: Collection, model: Model, on_progress: OnProgress = no_pro
         ),
         copied_from_train=_copied_from_train(grouped),
         ids_across_splits=ids_across_splits(photos),
-        poor_quality=remarks(lambda _, facts: facts.flaw),
-        low_psnr=remarks(lambda _, f: f"PSNR {f.psnr:.1f} dB" if f.psnr <= MIN_PSNR else None),
-        probably_not_cattle=remarks(_not_cattle),
-        probably_mislabelled=remarks(_mislabelled),
+        poor_quality=issues(lambda _, scan: scan.flaw),
+        low_psnr=issues(lambda _, f: f"PSNR {f.psnr:.1f} dB" if f.psnr <= MIN_PSNR else None),
+        probably_not_cattle=issues(_not_cattle),
+        probably_mislabelled=issues(_mislabelled),
         shortcuts=measure_shortcuts(
             [readable[index] for index in labelled],
             [photos[index].label.name for index in labelled],
@@ -171,32 +171,32 @@ def _copied_from_train(grouped: GroupedPhotos[PhotoScan]) -> dict[str, int]:
     return {split: counts[split] for split in ("val", "test") if {"train", split} <= present}
 
 
-def _not_cattle(photo: Photo, facts: PhotoScan) -> str | None:
-    chance = facts.probabilities[Finding.NOT_CATTLE] or 0
-    doubted = chance >= _SURE and photo.label.finding != Finding.NOT_CATTLE
-    return f"P(not-cattle) is {chance:.2f}" if doubted else None
+def _not_cattle(photo: Photo, scan: PhotoScan) -> str | None:
+    probability = scan.probabilities[Finding.NOT_CATTLE] or 0
+    suspect = probability >= _MIN_CONFIDENCE and photo.label.finding != Finding.NOT_CATTLE
+    return f"P(not-cattle) is {probability:.2f}" if suspect else None
 
 
-def _mislabelled(photo: Photo, facts: PhotoScan) -> str | None:
-    top = max(facts.probabilities, key=lambda finding: facts.probabilities[finding] or 0)
-    chance, stated = facts.probabilities[top] or 0, photo.label.finding
+def _mislabelled(photo: Photo, scan: PhotoScan) -> str | None:
+    top = max(scan.probabilities, key=lambda finding: scan.probabilities[finding] or 0)
+    probability, labelled = scan.probabilities[top] or 0, photo.label.finding
     # The model cannot doubt a finding that it lacks, or tell a new disease from those it knows.
-    new_disease = stated == Finding.OTHER_CONDITION and photo.label.name != stated
-    if facts.probabilities.get(stated) is None or (new_disease and top != Finding.NO_SIGNS):
+    new_disease = labelled == Finding.OTHER_CONDITION and photo.label.name != labelled
+    if scan.probabilities.get(labelled) is None or (new_disease and top != Finding.NO_SIGNS):
         return None
-    doubted = chance >= _SURE and top not in (stated, Finding.NOT_CATTLE)
-    return f"P({top}) is {chance:.2f}" if doubted else None
+    suspect = probability >= _MIN_CONFIDENCE and top not in (labelled, Finding.NOT_CATTLE)
+    return f"P({top}) is {probability:.2f}" if suspect else None
 
 
-def _record(photo: Photo, facts: PhotoScan | None) -> dict[str, Any]:
+def _record(photo: Photo, scan: PhotoScan | None) -> dict[str, Any]:
     record: dict[str, Any] = {"path": photo.name, "label": photo.label.name, "split": photo.split}
-    if facts is not None:
+    if scan is not None:
         record |= {
-            "sha256": facts.sha256,
-            "bytes": facts.file_bytes,
-            "width": facts.size[0],
-            "height": facts.size[1],
-            "format": facts.format,
-            "psnr": round(facts.psnr, 1),
+            "sha256": scan.sha256,
+            "bytes": scan.file_bytes,
+            "width": scan.size[0],
+            "height": scan.size[1],
+            "format": scan.format,
+            "psnr": round(scan.psnr, 1),
         }
     return record | {"metadata": photo.metadata}

@@ -10,7 +10,7 @@ from herdlens.files.html import inline, write_page
 from herdlens.files.parallel import map_in_order
 from herdlens.screening.decoding.decode import thumbnail
 
-_SETS, _PER_SET, _PHOTOS = 40, 8, 60  # The most that a section shows.
+_MAX_SETS, _MAX_PER_SET, _MAX_PHOTOS = 40, 8, 60  # The most that a section shows.
 _THUMBNAIL = 160
 
 
@@ -22,7 +22,7 @@ def write_audit_page(path: Path, audit: Audit, collection: Collection) -> None:
         "Copies across splits": audit.across_splits,
         "Other copies": [group for group in audit.groups if tuple(group) not in serious],
     }
-    remarks = {
+    issues = {
         "Probably mislabelled": audit.probably_mislabelled,
         "Probably not cattle": audit.probably_not_cattle,
         "Blur, exposure and size": audit.poor_quality,
@@ -30,13 +30,18 @@ def write_audit_page(path: Path, audit: Audit, collection: Collection) -> None:
     }
     photos = {photo.name: photo for photo in collection.photos}
 
-    def varied(group: list[str]) -> list[str]:
+    def representatives(group: list[str]) -> list[str]:
         """One of each split and class first, so that a shortened set still shows its fault."""
         firsts = {(photos[name].split, photos[name].label): name for name in reversed(group)}
-        return sorted(group, key=lambda name: name not in firsts.values())[:_PER_SET]
+        return sorted(group, key=lambda name: name not in firsts.values())[:_MAX_PER_SET]
 
-    shown = {name for found in sets.values() for group in found[:_SETS] for name in varied(group)}
-    shown |= {remark.path for found in remarks.values() for remark in found[:_PHOTOS]}
+    shown = {
+        name
+        for found in sets.values()
+        for group in found[:_MAX_SETS]
+        for name in representatives(group)
+    }
+    shown |= {issue.path for found in issues.values() for issue in found[:_MAX_PHOTOS]}
 
     def picture(name: str) -> tuple[str, str | None]:
         try:
@@ -50,11 +55,11 @@ def write_audit_page(path: Path, audit: Audit, collection: Collection) -> None:
         "audit.html",
         audit=audit,
         sets=sets,
-        remarks=remarks,
+        issues=issues,
         photos=photos,
         pictures=dict(map_in_order(picture, shown)),
-        varied=varied,
+        representatives=representatives,
         caption=caption,
-        most_sets=_SETS,
-        most_photos=_PHOTOS,
+        max_sets=_MAX_SETS,
+        max_photos=_MAX_PHOTOS,
     )

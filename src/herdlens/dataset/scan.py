@@ -32,7 +32,7 @@ class Fingerprint:
 
 @dataclass(frozen=True, slots=True)
 class PhotoScan(Fingerprint):
-    """What one readable file is."""
+    """A readable file's properties, and the model's prediction for it."""
 
     file_bytes: int
     size: tuple[int, int]
@@ -49,19 +49,19 @@ class PhotoScan(Fingerprint):
 def scan_photos(
     paths: Sequence[Path], model: Model, on_progress: OnProgress = no_progress
 ) -> list[PhotoScan | PhotoError]:
-    """Each file's facts, or why it cannot be read."""
+    """Each file's scan, or why it cannot be read."""
 
-    def group_photos(path: Path) -> PhotoScan | PhotoError:
+    def scan_or_error(path: Path) -> PhotoScan | PhotoError:
         try:
-            return _facts(path, model)
+            return _scan(path, model)
         except (PhotoError, OSError) as error:
             return PhotoError(str(error))  # A new one, with no traceback to keep pixels alive.
 
-    facts = []
-    for item in map_in_order(group_photos, paths):
-        facts.append(item)
-        on_progress("Reading photos", len(facts), len(paths))
-    return facts
+    scans = []
+    for item in map_in_order(scan_or_error, paths):
+        scans.append(item)
+        on_progress("Reading photos", len(scans), len(paths))
+    return scans
 
 
 def sha256_of(path: Path) -> str:
@@ -70,7 +70,7 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _facts(path: Path, model: Model) -> PhotoScan:
+def _scan(path: Path, model: Model) -> PhotoScan:
     photo = decode(path, model.metadata.input_size, preview=_PSNR_SIZE)
     assert photo.preview is not None
     prediction = model.predict(photo.pixels, min(photo.size))

@@ -13,7 +13,7 @@ from herdlens.dataset.split import assign
 
 _FOLDS = 5
 _MAX_PER_CLASS = 1000  # More photos would not change the verdict.
-_ALARMING = 0.25  # Of the way from chance to a perfect score.
+_SUSPICIOUS_GAIN = 0.25  # Of the way from chance to a perfect score.
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Shortcuts:
 
 
 def measure_shortcuts(
-    facts: Sequence[PhotoScan], classes: Sequence[str], groups: Sequence[int]
+    scans: Sequence[PhotoScan], classes: Sequence[str], groups: Sequence[int]
 ) -> Shortcuts | None:
     """`None` unless two classes each have enough unrelated photos to cross-validate."""
     unrelated = Counter(name for name, _ in set(zip(classes, groups, strict=True)))
@@ -42,28 +42,32 @@ def measure_shortcuts(
     chosen = np.concatenate(
         [rng.permutation(np.flatnonzero(names == name))[:_MAX_PER_CLASS] for name in usable]
     )
-    truth, files = names[chosen], [facts[index] for index in chosen]
+    truth, files = names[chosen], [scans[index] for index in chosen]
     folds = np.array(assign(truth.tolist(), [groups[index] for index in chosen], [1] * _FOLDS, 0))
     formats = sorted({file.format for file in files})
-    clues = {
+    features = {
         "file_size": np.array([[file.file_bytes] for file in files]),
         "shape": np.array([[*file.size, file.size[0] / file.size[1]] for file in files]),
         "format": np.array([[file.format == name for name in formats] for file in files]),
     }
-    clues["together"] = np.hstack(list(clues.values()))
+    features["together"] = np.hstack(list(features.values()))
 
     scores = {}
-    for name, columns in clues.items():
-        guesses = np.empty_like(truth)
+    for name, columns in features.items():
+        predictions = np.empty_like(truth)
         for held_out in (folds == fold for fold in np.unique(folds)):
             forest = RandomForestClassifier(
                 30, min_samples_leaf=3, class_weight="balanced", random_state=0
             )
             forest.fit(columns[~held_out], truth[~held_out])
-            guesses[held_out] = forest.predict(columns[held_out])
-        scores[name] = round(float(balanced_accuracy_score(truth, guesses)), 4)
+            predictions[held_out] = forest.predict(columns[held_out])
+        scores[name] = round(float(balanced_accuracy_score(truth, predictions)), 4)
     chance = 1 / len(usable)
     # In a small collection, luck alone lifts the best of four scores well above chance.
-    luck = 2.5 * chance * np.sqrt(sum(chance * (1 - chance) / unrelated[name] for name in usable))
-    suspicious = max(scores.values()) > chance + max(_ALARMING * (1 - chance), luck)
+    sampling_margin = (
+        2.5 * chance * np.sqrt(sum(chance * (1 - chance) / unrelated[name] for name in usable))
+    )
+    suspicious = max(scores.values()) > chance + max(
+        _SUSPICIOUS_GAIN * (1 - chance), sampling_margin
+    )
     return Shortcuts(round(chance, 4), **scores, suspicious=bool(suspicious))

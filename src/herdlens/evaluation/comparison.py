@@ -49,13 +49,13 @@ def mcnemar(first: Mask, second: Mask, groups: Ints) -> float:
     With one photo to a group this is the usual binomial test. Copies do not sharpen it.
     """
     leads = np.bincount(groups, first.astype(int) - second).astype(int)
-    chances = np.ones(1)  # Of each total that the first model could win.
+    pmf = np.ones(1)  # Of each total that the first model could win.
     for size, count in zip(*np.unique(np.abs(leads[leads != 0]), return_counts=True), strict=True):
         tosses = np.zeros(size * count + 1)
         tosses[::size] = binom.pmf(np.arange(count + 1), count, 0.5)
-        chances = convolve(chances, tosses, method="direct")
+        pmf = convolve(pmf, tosses, method="direct")
     fewer = min(leads[leads > 0].sum(), -leads[leads < 0].sum())
-    return min(1.0, float(2 * chances[: fewer + 1].sum()))
+    return min(1.0, float(2 * pmf[: fewer + 1].sum()))
 
 
 def holm(values: Sequence[float]) -> list[float]:

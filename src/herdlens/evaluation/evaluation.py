@@ -20,7 +20,7 @@ from herdlens.evaluation.metrics import Ints, Mask
 from herdlens.evaluation.outcomes import Outcomes
 from herdlens.evaluation.predictions import outcomes_of, screen_photos, screen_under_conditions
 from herdlens.evaluation.scores import Scores, headline, score
-from herdlens.evaluation.selection import Selection, caveats, recognised
+from herdlens.evaluation.selection import Selection, caveats, matching_hashes
 from herdlens.files.progress import OnProgress, no_progress
 from herdlens.screening.findings import FINDINGS, SCORED
 from herdlens.screening.model import DEFAULT_MODEL, Model
@@ -74,8 +74,8 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What a report draws its plots and pictures from."""
+class Predictions:
+    """Each model's answers, from which a report draws its plots and pictures."""
 
     #: The photos that are new to every model or, failing any, all of them.
     photos: list[Photo]
@@ -88,7 +88,7 @@ def evaluate(
     screeners: dict[str, Screener],
     settings: Settings,
     on_progress: OnProgress = no_progress,
-) -> tuple[Evaluation, Evidence]:
+) -> tuple[Evaluation, Predictions]:
     """Screen every photo with every model, and score the answers."""
     photos = selection.photos
     columns = _columns(photos, settings.by)
@@ -99,7 +99,7 @@ def evaluate(
     grouped = group_photos(photos, built_in, on_progress)
     if not grouped.readable():
         raise CollectionError(f"none of the photos could be read. {grouped.left_out()[0]}")
-    seen = {name: recognised(grouped, model.training_hashes) for name, model in models.items()}
+    seen = {name: matching_hashes(grouped, model.training_hashes) for name, model in models.items()}
     new = ~np.any(list(seen.values()), axis=0)
     new_photos = [photo for photo, is_new in zip(photos, new, strict=True) if is_new]
 
@@ -123,7 +123,7 @@ def evaluate(
                 seen=None if new.all() else score(answers[~new], settings.prevalence),
                 trained_on=int(seen[name].sum()),
                 by={c: _by_value(fair[name], new_photos, c) for c in columns if new.any()},
-                conditions=_stressed(screener, fair[name], new_photos, settings, on_progress),
+                conditions=_robustness(screener, fair[name], new_photos, settings, on_progress),
             )
         )
     evaluation = Evaluation(
@@ -135,7 +135,7 @@ def evaluate(
         photos=_records(grouped, seen, outcomes, screeners),
     )
     shown = (new_photos, fair) if new.any() else (list(photos), outcomes)
-    return evaluation, Evidence(*shown, screeners)
+    return evaluation, Predictions(*shown, screeners)
 
 
 def _with_progress(
@@ -167,7 +167,7 @@ def _by_value(
     return {value: headline(answers[pooled == value]) for value in sorted(set(pooled))}
 
 
-def _stressed(
+def _robustness(
     screener: Screener,
     answers: Outcomes,
     photos: Sequence[Photo],
@@ -177,7 +177,7 @@ def _stressed(
     rng = np.random.default_rng(0)
     chosen: Ints = np.concatenate(
         [
-            rng.permutation(np.flatnonzero(answers.truly(f)))[: settings.stress_photos]
+            rng.permutation(np.flatnonzero(answers.labelled(f)))[: settings.stress_photos]
             for f in SCORED
         ]
     )
@@ -202,18 +202,20 @@ def _records(
 
     def answer(name: str, index: int) -> dict[str, Any]:
         row = outcomes[name].findings.probabilities[index].round(4).tolist()
-        chances = {f: p for f, p in zip(SCORED, row, strict=True) if any(row) and f in known[name]}
+        probabilities = {
+            f: p for f, p in zip(SCORED, row, strict=True) if any(row) and f in known[name]
+        }
         finding = FINDINGS[outcomes[name].given[index]]
-        return {"finding": finding, "probabilities": chances, "seen": bool(seen[name][index])}
+        return {"finding": finding, "probabilities": probabilities, "seen": bool(seen[name][index])}
 
     return [
         {
             "path": photo.name,
             "label": photo.label.name,
             "group": grouped.groups[index] + 1,
-            "unreadable": None if isinstance(facts, PhotoScan) else str(facts),
+            "unreadable": None if isinstance(scan, PhotoScan) else str(scan),
             "metadata": photo.metadata,
             "answers": {name: answer(name, index) for name in outcomes},
         }
-        for index, (photo, facts) in enumerate(zip(grouped.photos, grouped.facts, strict=True))
+        for index, (photo, scan) in enumerate(zip(grouped.photos, grouped.scans, strict=True))
     ]

@@ -11,8 +11,8 @@ from herdlens.screening.findings import FINDINGS, SCORED, Finding
 
 
 @dataclass(frozen=True)
-class Task:
-    """Choosing one of `names` for each photo, by the largest probability."""
+class ClassScores:
+    """Each photo's true class and its probability for each of `names`."""
 
     names: tuple[str, ...]
     truth: Ints
@@ -25,14 +25,14 @@ class Task:
         return np.asarray(self.probabilities.any(1))
 
     @property
-    def guess(self) -> Ints:
+    def predicted(self) -> Ints:
         """An index into `names`, or one past the end for an unreadable photo, which is wrong."""
         return np.where(self.answered, self.probabilities.argmax(1), len(self.names))
 
     @property
     def correct(self) -> Mask:
         """The photos whose largest probability is the right one."""
-        return np.asarray(self.guess == self.truth)
+        return np.asarray(self.predicted == self.truth)
 
     def __getitem__(self, chosen: Mask | Ints) -> Self:
         return type(self)(self.names, self.truth[chosen], self.probabilities[chosen])
@@ -42,18 +42,18 @@ class Task:
 class Outcomes:
     """What one model made of some photos."""
 
-    findings: Task
+    findings: ClassScores
     #: `None` unless the model has every class of the collection.
-    classes: Task | None
+    classes: ClassScores | None
     #: The finding that `screen` gives, abstentions included, as an index into `FINDINGS`.
     given: Ints
     groups: Ints
 
-    def truly(self, *findings: Finding) -> Mask:
+    def labelled(self, *findings: Finding) -> Mask:
         """The photos whose label is one of these findings."""
         return np.isin(self.findings.truth, [SCORED.index(finding) for finding in findings])
 
-    def called(self, *findings: Finding) -> Mask:
+    def given_as(self, *findings: Finding) -> Mask:
         """The photos that were given one of these findings."""
         return np.isin(self.given, [FINDINGS.index(finding) for finding in findings])
 
@@ -65,8 +65,12 @@ class Outcomes:
         return type(self)(self.findings[chosen], classes, self.given[chosen], self.groups[chosen])
 
 
-def task(names: Sequence[str], truth: Sequence[str], chances: Sequence[Sequence[float]]) -> Task:
-    """A task from names. An empty row of `chances` stands for an unreadable photo."""
-    rows = [row or [0.0] * len(names) for row in chances]
+def class_scores(
+    names: Sequence[str], truth: Sequence[str], probabilities: Sequence[Sequence[float]]
+) -> ClassScores:
+    """Scores from names. An empty row of `probabilities` stands for an unreadable photo."""
+    rows = [row or [0.0] * len(names) for row in probabilities]
     indices = np.array([names.index(name) for name in truth], np.int64)
-    return Task(tuple(map(str, names)), indices, np.array(rows, np.float64).reshape(-1, len(names)))
+    return ClassScores(
+        tuple(map(str, names)), indices, np.array(rows, np.float64).reshape(-1, len(names))
+    )

@@ -9,20 +9,20 @@ from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from herdlens.evaluation import metrics
-from herdlens.evaluation.outcomes import Task
+from herdlens.evaluation.outcomes import ClassScores
 
 # Okabe and Ito's colours, which stay apart under colour blindness. One for each finding.
 _COLOURS = ("#d55e00", "#cc79a7", "#e69f00", "#0072b2", "#555555")
 
 
-def confusion_plot(task: Task, title: str) -> str:
+def confusion_plot(scored: ClassScores, title: str) -> str:
     """Counts, shaded by their share of the true class."""
-    matrix = metrics.confusion(task.truth, task.guess, len(task.names))
+    matrix = metrics.confusion(scored.truth, scored.predicted, len(scored.names))
     rows = np.flatnonzero(matrix.sum(1))
     columns = np.union1d(rows, np.flatnonzero(matrix.sum(0)))
     counts = matrix[np.ix_(rows, columns)]
     shares = counts / counts.sum(1, keepdims=True)
-    names = [*task.names, "unreadable"]
+    names = [*scored.names, "unreadable"]
     axes = _axes(title, "Largest probability", "Label")
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     axes.set_xticks(
@@ -35,21 +35,23 @@ def confusion_plot(task: Task, title: str) -> str:
     return _url(axes)
 
 
-def curve_plots(task: Task) -> dict[str, str]:
+def curve_plots(scored: ClassScores) -> dict[str, str]:
     """ROC, precision-recall and reliability plots of each finding against the rest."""
     roc = _axes("ROC", "False positive rate", "True positive rate")
     recall = _axes("Precision and recall", "Recall", "Precision")
     reliable = _axes("Reliability", "Stated probability", "Observed frequency")
-    for index in np.unique(task.truth):
-        positive, chance = task.truth == index, task.probabilities[:, index]
-        style = {"label": task.names[index], "color": _COLOURS[index]}
+    for index in np.unique(scored.truth):
+        positive, probability = scored.truth == index, scored.probabilities[:, index]
+        style = {"label": scored.names[index], "color": _COLOURS[index]}
         if not positive.all():
-            roc.plot(*roc_curve(positive, chance)[:2], **style)
-        precisions, recalls, _ = precision_recall_curve(positive, chance)
+            roc.plot(*roc_curve(positive, probability)[:2], **style)
+        precisions, recalls, _ = precision_recall_curve(positive, probability)
         recall.plot(recalls, precisions, drawstyle="steps-post", **style)
-        mass, said, seen = metrics.reliability(positive, chance, task.answered.astype(float))
+        mass, confidence, frequency = metrics.reliability(
+            positive, probability, scored.answered.astype(float)
+        )
         sizes = 12 * np.sqrt(np.minimum(mass, 400))
-        reliable.scatter(said, seen, sizes, alpha=0.7, linewidths=0, **style)
+        reliable.scatter(confidence, frequency, sizes, alpha=0.7, linewidths=0, **style)
     reliable.set_title("Reliability (larger dots hold more photos)")
     for axes in (roc, reliable):
         axes.plot([0, 1], [0, 1], ":", color="#999999")

@@ -9,7 +9,7 @@ from herdlens.dataset.collection import Photo
 from herdlens.dataset.scan import PhotoScan
 from herdlens.errors import PhotoError
 from herdlens.evaluation import field_conditions
-from herdlens.evaluation.outcomes import Outcomes, task
+from herdlens.evaluation.outcomes import Outcomes, class_scores
 from herdlens.files.parallel import map_in_order
 from herdlens.screening.decoding.decode import thumbnail
 from herdlens.screening.findings import FINDINGS, SCORED, Finding
@@ -58,6 +58,6 @@ def outcomes_of(
     labels = [photo.label for photo in photos]
     by_class = None
     if set(labels) <= set(known):
-        by_class = task([c.name for c in known], [label.name for label in labels], classes)
-    by_finding = task(SCORED, [label.finding for label in labels], findings)
+        by_class = class_scores([c.name for c in known], [label.name for label in labels], classes)
+    by_finding = class_scores(SCORED, [label.finding for label in labels], findings)
     return Outcomes(by_finding, by_class, np.array(given, np.int64), np.array(groups, np.int64))

@@ -8,7 +8,7 @@ import numpy as np
 from herdlens.dataset.captions import caption
 from herdlens.dataset.collection import Photo
 from herdlens.evaluation import plots, tables
-from herdlens.evaluation.evaluation import Evaluation, Evidence, ModelResult
+from herdlens.evaluation.evaluation import Evaluation, ModelResult, Predictions
 from herdlens.evaluation.outcomes import Outcomes
 from herdlens.files.html import inline, write_page
 from herdlens.files.parallel import map_in_order
@@ -28,7 +28,7 @@ class _Section:
     mistakes: list[tuple[Photo, Screening, str | None]]
 
 
-def write_report(path: Path, evaluation: Evaluation, evidence: Evidence) -> None:
+def write_report(path: Path, evaluation: Evaluation, predictions: Predictions) -> None:
     """Write the page."""
     write_page(
         path,
@@ -36,7 +36,9 @@ def write_report(path: Path, evaluation: Evaluation, evidence: Evidence) -> None
         "evaluation.html",
         evaluation=evaluation,
         summary=list(tables.summary_tables(evaluation)),
-        sections=[_section(model, evaluation.prevalence, evidence) for model in evaluation.models],
+        sections=[
+            _section(model, evaluation.prevalence, predictions) for model in evaluation.models
+        ],
         caption=caption,
         percent=percent,
     )
@@ -44,21 +46,21 @@ def write_report(path: Path, evaluation: Evaluation, evidence: Evidence) -> None
 
 def worst_mistakes(outcomes: Outcomes) -> list[int]:
     """Cleared cases first, then false alarms, then other errors; the most confident first."""
-    task, diseased = outcomes.findings, outcomes.truly(*DISEASES)
-    missed = diseased & outcomes.called(*CLEARING)
-    alarmed = outcomes.truly(*CLEARING) & outcomes.called(*DISEASES)
-    chance_of_truth = task.probabilities[np.arange(len(outcomes)), task.truth]
-    order = np.lexsort((chance_of_truth, ~task.answered, ~alarmed, ~missed))
-    return list(map(int, order[~task.correct[order]][:_MISTAKES]))
+    scored, diseased = outcomes.findings, outcomes.labelled(*DISEASES)
+    missed = diseased & outcomes.given_as(*CLEARING)
+    alarmed = outcomes.labelled(*CLEARING) & outcomes.given_as(*DISEASES)
+    chance_of_truth = scored.probabilities[np.arange(len(outcomes)), scored.truth]
+    order = np.lexsort((chance_of_truth, ~scored.answered, ~alarmed, ~missed))
+    return list(map(int, order[~scored.correct[order]][:_MISTAKES]))
 
 
-def _section(result: ModelResult, prevalence: float, evidence: Evidence) -> _Section:
-    outcomes, screener = evidence.outcomes[result.name], evidence.screeners[result.name]
+def _section(result: ModelResult, prevalence: float, predictions: Predictions) -> _Section:
+    outcomes, screener = predictions.outcomes[result.name], predictions.screeners[result.name]
     scores = result.scores or result.seen
     assert scores is not None
 
     def mistake(index: int) -> tuple[Photo, Screening, str | None]:
-        photo = evidence.photos[index]
+        photo = predictions.photos[index]
         screening = screener.screen(photo.path, heatmap=True)
         if screening.heatmap is None:
             return photo, screening, None
@@ -66,7 +68,9 @@ def _section(result: ModelResult, prevalence: float, evidence: Evidence) -> _Sec
         return photo, screening, inline(screening.heatmap)
 
     matrices = {"Confusion by finding": outcomes.findings, "Confusion by class": outcomes.classes}
-    drawn = {title: plots.confusion_plot(task, title) for title, task in matrices.items() if task}
+    drawn = {
+        title: plots.confusion_plot(scored, title) for title, scored in matrices.items() if scored
+    }
     return _Section(
         result,
         [

@@ -7,7 +7,7 @@ import numpy as np
 from herdlens.evaluation import metrics
 from herdlens.evaluation.intervals import Estimate, Rate, bootstrap, rate
 from herdlens.evaluation.metrics import Floats, Mask
-from herdlens.evaluation.outcomes import Outcomes, Task
+from herdlens.evaluation.outcomes import ClassScores, Outcomes
 from herdlens.screening.findings import CLEARING, DISEASES, FINDINGS, FLAGGED, SCORED, Finding
 
 
@@ -17,7 +17,7 @@ class Classification:
 
     names: tuple[str, ...]
     errors: int
-    #: Rows are true and columns are guessed. The last column is for unreadable photos.
+    #: Rows are true and columns are predicted. The last column is for unreadable photos.
     confusion: list[list[int]]
     overall: dict[str, Estimate]
     #: For each class that has photos.
@@ -41,7 +41,7 @@ class Scores:
 
 def score(outcomes: Outcomes, prevalence: float) -> Scores:
     """Score at least one photo."""
-    present = [finding for finding in SCORED if outcomes.truly(finding).any()]
+    present = [finding for finding in SCORED if outcomes.labelled(finding).any()]
     return Scores(
         photos=len(outcomes),
         groups=len(np.unique(outcomes.groups)),
@@ -49,7 +49,9 @@ def score(outcomes: Outcomes, prevalence: float) -> Scores:
         by_class=classification(outcomes.classes, outcomes.groups) if outcomes.classes else None,
         headline=headline(outcomes),
         answers={
-            truth: {f: int((outcomes.truly(truth) & outcomes.called(f)).sum()) for f in FINDINGS}
+            truth: {
+                f: int((outcomes.labelled(truth) & outcomes.given_as(f)).sum()) for f in FINDINGS
+            }
             for truth in present
         },
         screening={finding: _screening(outcomes, finding, prevalence) for finding in present},
@@ -59,30 +61,30 @@ def score(outcomes: Outcomes, prevalence: float) -> Scores:
 def headline(outcomes: Outcomes) -> dict[str, Rate]:
     """The few rates that say most about a screen. Each counts abstentions in its denominator."""
     every = np.ones(len(outcomes), bool)
-    diseased, healthy = outcomes.truly(*DISEASES), outcomes.truly(Finding.NO_SIGNS)
-    alarmed = outcomes.called(*DISEASES)
-    named = np.any([outcomes.truly(f) & outcomes.called(f) for f in DISEASES], axis=0)
+    diseased, healthy = outcomes.labelled(*DISEASES), outcomes.labelled(Finding.NO_SIGNS)
+    alarmed = outcomes.given_as(*DISEASES)
+    named = np.any([outcomes.labelled(f) & outcomes.given_as(f) for f in DISEASES], axis=0)
     shares = {
         "errors": (~outcomes.findings.correct, every),
         "diseased_found": (named, diseased),
-        "diseased_cleared": (outcomes.called(*CLEARING), diseased),
-        "healthy_cleared": (outcomes.called(Finding.NO_SIGNS), healthy),
+        "diseased_cleared": (outcomes.given_as(*CLEARING), diseased),
+        "healthy_cleared": (outcomes.given_as(Finding.NO_SIGNS), healthy),
         "healthy_alarmed": (alarmed, healthy),
-        "not_cattle_alarmed": (alarmed, outcomes.truly(Finding.NOT_CATTLE)),
-        "no_answer": (~outcomes.called(*SCORED), every),
+        "not_cattle_alarmed": (alarmed, outcomes.labelled(Finding.NOT_CATTLE)),
+        "no_answer": (~outcomes.given_as(*SCORED), every),
     }
     return {name: rate(hit, among, outcomes.groups) for name, (hit, among) in shares.items()}
 
 
-def classification(task: Task, groups: metrics.Ints) -> Classification:
+def classification(scored: ClassScores, groups: metrics.Ints) -> Classification:
     """Both papers' metrics, overall and for each class against the rest."""
-    size, truth, guess = len(task.names), task.truth, task.guess
+    size, truth, predicted = len(scored.names), scored.truth, scored.predicted
     present = np.unique(truth).tolist()
-    correct, answered, confidence = task.correct, task.answered, task.probabilities.max(1)
-    ranks = [np.unique(column, return_inverse=True)[1] for column in task.probabilities.T]
+    correct, answered, confidence = scored.correct, scored.answered, scored.probabilities.max(1)
+    ranks = [np.unique(column, return_inverse=True)[1] for column in scored.probabilities.T]
 
     def statistics(weights: Floats) -> dict[tuple[int | None, str], float]:
-        matrix = metrics.confusion(truth, guess, size, weights)
+        matrix = metrics.confusion(truth, predicted, size, weights)
         each = metrics.by_class(matrix)
         each["auc"] = np.array([metrics.auc(truth == c, ranks[c], weights) for c in range(size)])
         whole = metrics.overall(matrix, each)
@@ -91,8 +93,10 @@ def classification(task: Task, groups: metrics.Ints) -> Classification:
         figures: dict[tuple[int | None, str], float] = {(None, n): v for n, v in whole.items()}
         for c in present:
             figures |= {(c, name): values[c] for name, values in each.items()}
-            chance = task.probabilities[:, c]
-            figures[c, "calibration_error"] = metrics.calibration_error(truth == c, chance, stated)
+            probability = scored.probabilities[:, c]
+            figures[c, "calibration_error"] = metrics.calibration_error(
+                truth == c, probability, stated
+            )
         return figures
 
     estimates = bootstrap(statistics, groups)
@@ -100,39 +104,39 @@ def classification(task: Task, groups: metrics.Ints) -> Classification:
     every = np.ones(len(truth), bool)
     estimates[None, "accuracy"] = rate(correct, every, groups)
     for c in present:
-        estimates[c, "accuracy"] = rate((guess == c) == (truth == c), every, groups)
-        estimates[c, "precision"] = rate(truth == c, guess == c, groups)
-        estimates[c, "recall"] = rate(guess == c, truth == c, groups)
-        estimates[c, "specificity"] = rate(guess != c, truth != c, groups)
+        estimates[c, "accuracy"] = rate((predicted == c) == (truth == c), every, groups)
+        estimates[c, "precision"] = rate(truth == c, predicted == c, groups)
+        estimates[c, "recall"] = rate(predicted == c, truth == c, groups)
+        estimates[c, "specificity"] = rate(predicted != c, truth != c, groups)
 
     def of(wanted: int | None) -> dict[str, Estimate]:
         return {name: estimate for (c, name), estimate in estimates.items() if c == wanted}
 
     return Classification(
-        names=task.names,
+        names=scored.names,
         errors=int((~correct).sum()),
-        confusion=metrics.confusion(truth, guess, size).astype(int).tolist(),
+        confusion=metrics.confusion(truth, predicted, size).astype(int).tolist(),
         overall=of(None),
-        each={task.names[c]: of(c) for c in present},
+        each={scored.names[c]: of(c) for c in present},
     )
 
 
 def _screening(outcomes: Outcomes, finding: Finding, prevalence: float) -> dict[str, Estimate]:
-    ours, healthy = outcomes.truly(finding), outcomes.truly(Finding.NO_SIGNS)
-    called, cleared = outcomes.called(finding), outcomes.called(*CLEARING)
+    ours, healthy = outcomes.labelled(finding), outcomes.labelled(Finding.NO_SIGNS)
+    flagged, cleared = outcomes.given_as(finding), outcomes.given_as(*CLEARING)
 
     def share(hit: Mask, among: Mask) -> Rate:
         return rate(hit, among, outcomes.groups)
 
     figures: dict[str, Estimate] = {
-        "sensitivity": share(called, ours),
-        "false_alarms": share(called, ~ours),
-        "unsure": share(outcomes.called(Finding.UNSURE), ours),
-        "retake": share(outcomes.called(Finding.RETAKE), ours),
-        "unreadable": share(outcomes.called(Finding.ERROR), ours),
+        "sensitivity": share(flagged, ours),
+        "false_alarms": share(flagged, ~ours),
+        "unsure": share(outcomes.given_as(Finding.UNSURE), ours),
+        "retake": share(outcomes.given_as(Finding.RETAKE), ours),
+        "unreadable": share(outcomes.given_as(Finding.ERROR), ours),
     }
     if finding in FLAGGED:
-        rates = [share(hit, among) for hit in (called, cleared) for among in (ours, healthy)]
+        rates = [share(hit, among) for hit in (flagged, cleared) for among in (ours, healthy)]
         figures |= {"false_alarms_on_healthy": rates[1], "cleared": rates[2]}
         figures |= _predictive(rates, prevalence)
     return figures

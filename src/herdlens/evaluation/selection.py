@@ -58,11 +58,11 @@ def select(collection: Collection, split: str | None) -> Selection:
     return Selection(split, chosen, notes)
 
 
-def recognised(grouped: GroupedPhotos[PhotoScan], hashes: str) -> Mask:
+def matching_hashes(grouped: GroupedPhotos[PhotoScan], hashes: str) -> Mask:
     """The photos that are among a model's hashes."""
-    memory = HashIndex(hashes)
+    index = HashIndex(hashes)
     seen = np.array(
-        [isinstance(f, PhotoScan) and f.perceptual_hash in memory for f in grouped.facts]
+        [isinstance(f, PhotoScan) and f.perceptual_hash in index for f in grouped.scans]
     )
     for group in grouped.copies:  # A crop escapes the hash, but not the photo that it came from.
         seen[group] = seen[group].any()
@@ -83,7 +83,7 @@ def caveats(
         yield f"Counted as errors: {counted(unreadable, 'file')} that could not be read."
     labelled = {photo.label.finding for photo in grouped.photos}
     for name, model in models.items():
-        if tuned := int((recognised(grouped, model.calibration_hashes) & new).sum()):
+        if tuned := int((matching_hashes(grouped, model.calibration_hashes) & new).sum()):
             yield (
                 f"The thresholds of {name} were set on {tuned:,} of these photos, which flatters "
                 "its calibration and the findings that it gives."

@@ -30,24 +30,24 @@ def group_photos_cached(
     path = platformdirs.user_cache_path("herdlens") / "copies" / f"{key}.json"
     with suppress(OSError, ValueError):
         entries, copies = json.loads(path.read_bytes())
-        facts = [
+        scans = [
             PhotoError(fault) if fault else Fingerprint(digest, bytes.fromhex(perceptual))
             for digest, (fault, perceptual) in zip(digests, entries, strict=True)
         ]
-        return GroupedPhotos(photos, facts, copies, related(photos, copies))
+        return GroupedPhotos(photos, scans, copies, related(photos, copies))
 
     grouped = group_photos(photos, model, on_progress)
     entries = [
         (str(item), "") if isinstance(item, PhotoError) else ("", item.perceptual_hash.hex())
-        for item in grouped.facts
+        for item in grouped.scans
     ]
     with suppress(OutputError), atomic_write(path) as file:  # With no cache, it is only slower.
         file.write(json.dumps([entries, grouped.copies]).encode())
-    facts = [
+    scans = [
         item if isinstance(item, PhotoError) else Fingerprint(item.sha256, item.perceptual_hash)
-        for item in grouped.facts
+        for item in grouped.scans
     ]
-    return GroupedPhotos(photos, facts, grouped.copies, grouped.groups)
+    return GroupedPhotos(photos, scans, grouped.copies, grouped.groups)
 
 
 def _content(path: Path) -> str:

@@ -75,7 +75,7 @@ def _near_hashes(
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The indices of pairs of similar hashes from different photos, each pair once."""
     links = np.empty(0, np.int64)
-    shift = _BITS // _TABLES
+    left, right = np.uint64(_BITS // _TABLES), np.uint64(_BITS - _BITS // _TABLES)
     for _ in range(_TABLES):
         order = np.argsort(hashes, kind="stable")
         table, photos = hashes[order], owners[order]
@@ -86,5 +86,5 @@ def _near_hashes(
             links = np.append(links, low * len(hashes) + high)
         links.sort()
         links = links[np.diff(links, prepend=-1) > 0]  # Many times faster than np.unique.
-        hashes = (hashes << shift) | (hashes >> (_BITS - shift))
+        hashes = (hashes << left) | (hashes >> right)
     return np.divmod(links, len(hashes))

@@ -16,23 +16,23 @@ from herdlens.files.plural import counted
 from herdlens.files.progress import OnProgress, no_progress
 from herdlens.screening.model import Model
 
-Known = TypeVar("Known", bound=Fingerprint, covariant=True)
+ScanT = TypeVar("ScanT", bound=Fingerprint, covariant=True)
 
 
 @dataclass(frozen=True)
-class GroupedPhotos(Generic[Known]):
-    """A collection's photos, each with its facts and its group."""
+class GroupedPhotos(Generic[ScanT]):
+    """A collection's photos, each with its scan and its group."""
 
     photos: Sequence[Photo]
-    facts: Sequence[Known | PhotoError]
+    scans: Sequence[ScanT | PhotoError]
     #: Lists of indices into `photos`, one for each set of copies.
     copies: list[list[int]]
     #: For each photo, the index of the first one that it is related to.
     groups: list[int]
 
-    def readable(self) -> dict[int, Known]:
-        """The facts of the photos that could be read, by index."""
-        return {i: item for i, item in enumerate(self.facts) if not isinstance(item, PhotoError)}
+    def readable(self) -> dict[int, ScanT]:
+        """The scans of the photos that could be read, by index."""
+        return {i: item for i, item in enumerate(self.scans) if not isinstance(item, PhotoError)}
 
     def how_grouped(self) -> str:
         """What counts as related, so that a user notices an id column that was not understood."""
@@ -42,7 +42,7 @@ class GroupedPhotos(Generic[Known]):
 
     def left_out(self) -> list[str]:
         """A line for each photo that could not be read."""
-        pairs = zip(self.photos, self.facts, strict=True)
+        pairs = zip(self.photos, self.scans, strict=True)
         return [f"Left out {p.path}: {item}" for p, item in pairs if isinstance(item, PhotoError)]
 
 
@@ -51,9 +51,9 @@ def group_photos(
 ) -> GroupedPhotos[PhotoScan]:
     """Read every photo once, and find which belong together."""
     paths = [photo.path for photo in photos]
-    facts = scan_photos(paths, model, on_progress)
-    copies = find_duplicates(paths, facts, on_progress)
-    return GroupedPhotos(photos, facts, copies, related(photos, copies))
+    scans = scan_photos(paths, model, on_progress)
+    copies = find_duplicates(paths, scans, on_progress)
+    return GroupedPhotos(photos, scans, copies, related(photos, copies))
 
 
 def related(photos: Sequence[Photo], copies: Iterable[Sequence[int]]) -> list[int]:

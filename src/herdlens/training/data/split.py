@@ -135,8 +135,8 @@ def _only(
     grouped: GroupedPhotos[Fingerprint], photos: list[Photo | None]
 ) -> GroupedPhotos[Fingerprint]:
     kept = {index: photo for index, photo in enumerate(photos) if photo}
-    facts, groups = ([each[index] for index in kept] for each in (grouped.facts, grouped.groups))
-    return GroupedPhotos(list(kept.values()), facts, [], groups)  # type: ignore[arg-type]
+    scans, groups = ([each[index] for index in kept] for each in (grouped.scans, grouped.groups))
+    return GroupedPhotos(list(kept.values()), scans, [], groups)  # type: ignore[arg-type]
 
 
 def _check_mixed(photos: Sequence[Photo], name: str) -> None:
