@@ -128,11 +128,11 @@ def test_every_row_is_accounted_for_and_none_is_added_twice(hub):
     assert imported(GEOJSON, disease="fmd", state="suspected").added == 2
 
 
-def test_screening_results_import_once_in_any_format(hub, toy):
+def test_screening_results_import_once_in_any_text_format(hub, toy):
     kinds = ("lsd-skin", "fmd-mouth", "healthy-skin")
     rows = [toy.screen(jpeg(kind)).row() | {"path": f"={kind}.jpg"} for kind in kinds]
     rows[0] |= {"taken_at": "2024-05-01T23:30:00-05:00", "latitude": 1.5, "longitude": 2.5}
-    for form in Format:
+    for form in (Format.CSV, Format.JSON, Format.JSONL):
         file = io.BytesIO()
         result_files.write(rows, file, form)
         outcome = imported(file.getvalue())

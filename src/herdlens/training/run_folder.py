@@ -9,13 +9,13 @@ from typing import Any
 
 from herdlens.dataset.collection import Photo, read_collection
 from herdlens.dataset.readers.labels import LABELS_FILE
-from herdlens.dataset.readers.manifest import read_text
 from herdlens.dataset.run_marker import mark_run
 from herdlens.dataset.scan import sha256_of
 from herdlens.dataset.split_writer import write_photo_manifest
 from herdlens.errors import CollectionError, HerdlensError, TrainingError
 from herdlens.files.atomic import atomic_write, remove_drafts
 from herdlens.files.outputs import check_folder
+from herdlens.files.text import read_text
 from herdlens.screening.model import Model
 from herdlens.training.config import settings
 from herdlens.training.config.schema import EnsembleRecipe, Recipe
@@ -74,7 +74,7 @@ def write_record(path: Path, record: Mapping[str, Any]) -> None:
 def read_record(path: Path) -> dict[str, Any]:
     """Read one of a run's JSON files."""
     try:
-        return dict(json.loads(read_text(path, 50_000_000)))
+        return dict(json.loads(read_text(path, 50_000_000, TrainingError)))
     except (TypeError, ValueError, RecursionError) as error:
         raise TrainingError(f"{path} is damaged ({error})") from error
 

@@ -1,8 +1,5 @@
 """Manifests: CSV or JSON lists of photos with their labels."""
 
-import csv
-import io
-import itertools
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,10 +18,10 @@ from herdlens.dataset.readers.columns import (
 from herdlens.dataset.readers.labels import squashed
 from herdlens.errors import CollectionError
 from herdlens.files.outputs import write_output
-from herdlens.files.tables import unguarded, write_csv
+from herdlens.files.tables import CsvError, find_header, read_csv, unguarded, write_csv
+from herdlens.files.text import read_text
 
 MAX_BYTES = 200_000_000
-_TITLE_LINES = 30
 _MAX_VALUE = 100_000
 
 
@@ -42,11 +39,14 @@ class ManifestRow:
 
 def read_manifest(path: Path) -> list[ManifestRow]:
     """Every row that is not empty."""
-    text = read_text(path, MAX_BYTES)
+    text = read_text(path, MAX_BYTES, CollectionError)
     records = (
         _json_records(text, path) if path.suffix.lower() == ".json" else _csv_records(text, path)
     )
-    return [_listed(where, record) for where, record in records if any(record.values())]
+    try:
+        return [_listed(where, record) for where, record in records if any(record.values())]
+    except CsvError as error:
+        raise CollectionError(f"{path} {error}") from error
 
 
 def write_manifest(path: Path, rows: Sequence[Mapping[str, str]]) -> None:
@@ -54,20 +54,6 @@ def write_manifest(path: Path, rows: Sequence[Mapping[str, str]]) -> None:
     columns = list(dict.fromkeys(column for row in rows for column in row))
     with write_output(path) as file:
         write_csv(rows, columns, file)
-
-
-def read_text(path: Path, limit: int) -> str:
-    """A user's UTF-8 file."""
-    try:
-        if path.stat().st_size > limit:
-            raise CollectionError(f"{path} is larger than the limit of {limit // 10**6} MB")
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise CollectionError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeError as error:
-        raise CollectionError(
-            f"{path} is not UTF-8 text: save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')"
-        ) from error
 
 
 def parse_json(text: str, path: Path) -> Any:
@@ -106,40 +92,25 @@ def _json_records(text: str, path: Path) -> Iterator[tuple[str, dict[str, str]]]
 
 
 def _csv_records(text: str, path: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    skipped, delimiter = _find_header(text, path)
-    lines = itertools.islice(io.StringIO(text), skipped, None)
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        header = [field_named(unguarded(name.strip())) for name in next(rows)]
-        if twice := [name for name, count in Counter(header).items() if name and count > 1]:
-            raise CollectionError(f"{path} has two columns for {twice[0]!r}")
-        for row in rows:
-            where = f"{path} line {skipped + rows.line_num}"
-            if any(cell.strip() for cell in row[len(header) :]):
-                raise CollectionError(
-                    f"{where} has more cells than the header: put a value that holds "
-                    f"{delimiter!r} in double quotes"
-                )
-            if [field_named(cell) for cell in row] != header:  # Joined files repeat the header.
-                cells = (unguarded(cell.strip()) for cell in row)
-                yield where, {name: c for name, c in zip(header, cells, strict=False) if name}
-    except csv.Error as error:
+    found = find_header(text, lambda n: bool(_column(n, PATH_NAMES) and _column(n, LABEL_NAMES)))
+    if found is None:
         raise CollectionError(
-            f"{path} line {skipped + rows.line_num} is not valid CSV ({error}): check its quotes"
-        ) from error
-
-
-def _find_header(text: str, path: Path) -> tuple[int, str]:
-    """The header is the first line that names both columns, and it shows the delimiter."""
-    for number, line in enumerate(itertools.islice(io.StringIO(text), _TITLE_LINES)):
-        for delimiter in ",;\t|":
-            names = line[:100_000].split(delimiter)
-            if _column(names, PATH_NAMES) and _column(names, LABEL_NAMES):
-                return number, delimiter
-    raise CollectionError(
-        f"{path} has no header line with a path column ({', '.join(PATH_NAMES)}) "
-        f"and a label column ({', '.join(LABEL_NAMES)})"
-    )
+            f"{path} has no header line with a path column ({', '.join(PATH_NAMES)}) "
+            f"and a label column ({', '.join(LABEL_NAMES)})"
+        )
+    header = [field_named(unguarded(name.strip())) for name in found.names]
+    if twice := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise CollectionError(f"{path} has two columns for {twice[0]!r}")
+    for line, row in read_csv(text, found):
+        where = f"{path} line {line}"
+        if any(cell.strip() for cell in row[len(header) :]):
+            raise CollectionError(
+                f"{where} has more cells than the header: put a value that holds "
+                f"{found.delimiter!r} in double quotes"
+            )
+        if [field_named(cell) for cell in row] != header:  # Joined files repeat the header.
+            cells = (unguarded(cell.strip()) for cell in row)
+            yield where, {name: c for name, c in zip(header, cells, strict=False) if name}
 
 
 def _column(names: Iterable[str], spellings: Sequence[str]) -> str | None:

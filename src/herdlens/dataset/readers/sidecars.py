@@ -10,8 +10,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from herdlens.dataset.readers.columns import PHOTO_FOLDERS, field_named
-from herdlens.dataset.readers.manifest import flattened, parse_json, read_text
+from herdlens.dataset.readers.manifest import flattened, parse_json
 from herdlens.errors import CollectionError
+from herdlens.files.text import read_text
 
 EXTENSIONS = frozenset({".json", ".xml"})
 FOLDERS = ("annotations", "annotation", "labels", "metadata", "meta", "json", "xml")
@@ -69,7 +70,7 @@ def _twins(folder: Path) -> frozenset[Path]:
 
 def read_metadata(path: Path) -> dict[str, str]:
     """A JSON object's keys and values."""
-    record = parse_json(read_text(path, _MAX_BYTES), path)
+    record = parse_json(read_text(path, _MAX_BYTES, CollectionError), path)
     if not isinstance(record, dict):
         raise CollectionError(f"{path} must hold one JSON object with its photo's metadata")
     return flattened(record)

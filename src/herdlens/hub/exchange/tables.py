@@ -1,8 +1,5 @@
 """CSV, GeoJSON, JSON and JSON Lines files as rows of text, each with its line."""
 
-import csv
-import io
-import itertools
 import json
 import re
 import zlib
@@ -10,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from herdlens.files.tables import unguarded
+from herdlens.files.tables import CsvError, find_header, read_csv, unguarded
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.reports.schema import storable
 
@@ -54,7 +51,6 @@ _EMPRES_COLUMNS = {"id", "observationdate", "reportingdate"}
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 #: A row that ends before one of these was cut short.
 _ESSENTIAL = ("latitude", "longitude", "date", "disease", "state", "finding")
-_TITLE_LINES = 30
 _GAP = re.compile(r"\s*")
 
 
@@ -77,6 +73,8 @@ def read_rows(data: bytes) -> Iterator[Row]:
         ) from error
     try:
         yield from _json_rows(text) if re.match(r"\s*[\[{]", text) else _csv_rows(text)
+    except CsvError as error:
+        raise RefusedError(str(error)) from error
     except (ValueError, RecursionError) as error:
         raise RefusedError(f"it is not valid JSON: {error}") from error
 
@@ -110,20 +108,14 @@ class _Columns:
 
 
 def _csv_rows(text: str) -> Iterator[Row]:
-    skipped, delimiter, header = _find_header(text)
-    columns = _Columns(header)
-    lines = itertools.islice(io.StringIO(text, newline=None), skipped, None)
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    while True:
-        line = skipped + rows.line_num + 1
-        try:
-            values = next(rows)
-        except StopIteration:
-            return
-        except csv.Error as error:  # An open quote swallows the rows after it.
-            raise RefusedError(
-                f"line {line} is not valid CSV ({error}): check its quotes"
-            ) from error
+    found = find_header(text, lambda names: _Columns(names).are_enough)
+    if found is None:
+        raise RefusedError(
+            "it has no header with latitude and longitude, as an outbreak list has, nor with path "
+            "and finding, as the results of herdlens screen have"
+        )
+    header, delimiter, columns = found.names, found.delimiter, _Columns(found.names)
+    for line, values in read_csv(text, found):
         used = max((at + 1 for at, value in enumerate(values) if value.strip()), default=0)
         if used > len(header):
             cause = f"it has more cells than the header: quote a value that holds {delimiter!r}"
@@ -132,20 +124,6 @@ def _csv_rows(text: str) -> Iterator[Row]:
             yield Row(line, problem="it has too few cells")
         elif used and tuple(values) != header:  # Joined files repeat the header.
             yield Row(line, columns.cells([unguarded(value) for value in values]))
-
-
-def _find_header(text: str) -> tuple[int, str, tuple[str, ...]]:
-    """The header is the first line that names enough columns, and it shows the delimiter."""
-    start = io.StringIO(text[:1_000_000], newline=None)
-    for number, line in enumerate(itertools.islice(start, _TITLE_LINES), 1):
-        for delimiter in ",;\t|":
-            names = tuple(next(csv.reader([line[:100_000]], delimiter=delimiter), []))
-            if _Columns(names).are_enough:
-                return number, delimiter, names
-    raise RefusedError(
-        "it has no header with latitude and longitude, as an outbreak list has, nor with path "
-        "and finding, as the results of herdlens screen have"
-    )
 
 
 def _json_rows(text: str) -> Iterator[Row]:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_args, get_type_hi
 
 import pydantic
 
-from herdlens.dataset.readers.manifest import read_text
 from herdlens.errors import TrainingError
+from herdlens.files.text import read_text
 from herdlens.training.config.recipes import ADAPT, DINOV2, recipe_named
 from herdlens.training.config.schema import (
     AffineAugmentation,
@@ -33,7 +33,7 @@ Table = TypeVar("Table", bound="DataclassInstance")
 def from_file(path: Path) -> Layer:
     """The settings in a TOML file."""
     try:
-        return str(path), tomllib.loads(read_text(path, MAX_BYTES))
+        return str(path), tomllib.loads(read_text(path, MAX_BYTES, TrainingError))
     except (ValueError, RecursionError) as error:
         raise TrainingError(f"{path} is not TOML, with lines like epochs = 10: {error}") from error
 

@@ -13,6 +13,7 @@ import {
   SYMPTOMS,
   uncheckedSteps,
 } from "./check";
+import { guarded, plain } from "./formula-cases.json";
 import { cell } from "./spreadsheet";
 
 /** Null is a skipped step. */
@@ -86,4 +87,10 @@ test("a user's text is one cell, and never a formula", () => {
     }),
   );
   expect(cell(-1.5)).toBe("-1.5");
+});
+
+test("the formula guard agrees with Python's", () => {
+  const read = (text: string) => cell(text).slice(1, -1).replaceAll('""', '"');
+  expect(guarded.map(read)).toEqual(guarded.map((text) => `'${text}`));
+  expect(plain.map(read)).toEqual(plain);
 });

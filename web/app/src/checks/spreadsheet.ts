@@ -20,8 +20,13 @@ export function toCsv(checks: Check[]): string {
   return `\ufeff${[COLUMNS, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`).join("")}`;
 }
 
+// Python has the same guard, and both are tested on formula-cases.json. Full-width signs count.
+const FORMULA_START = /^(?:[\s\p{Cc}]*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n])/u;
+const NUMBER = /^-\d+(\.\d+)?$/;
+
 /** An apostrophe keeps a spreadsheet from running a user's text as a formula. */
 export function cell(value: string | number | undefined): string {
   if (typeof value !== "string") return String(value ?? "");
-  return `"${(/^\s*[=+\-@]/.test(value) ? `'${value}` : value).replaceAll('"', '""')}"`;
+  const isFormula = FORMULA_START.test(value) && !NUMBER.test(value);
+  return `"${(isFormula ? `'${value}` : value).replaceAll('"', '""')}"`;
 }
