@@ -11,6 +11,7 @@ from herdlens._version import __version__
 from herdlens.cli import dataset, evaluate, explain, export, gan, hub, phone, screen, serve, train
 from herdlens.cli.terminal import EXIT_FAILED, drop_stdout, say
 from herdlens.errors import HerdlensError
+from herdlens.screening.runtime import explain_missing_dll
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(screen.screen)
@@ -46,7 +47,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may not be UTF-8.
     warnings.filterwarnings("ignore", module="PIL")  # They name no file; `error` rows do.
     try:
-        app()
+        with explain_missing_dll():
+            app()
     except HerdlensError as error:
         say(f"Error: {error}", style="red")
         sys.exit(EXIT_FAILED)

@@ -15,6 +15,7 @@ from herdlens.dataset.readers.manifest import ManifestRow
 from herdlens.dataset.readers.manifest_paths import resolve_rows
 from herdlens.dataset.run_marker import without_runs
 from herdlens.errors import CollectionError
+from herdlens.files.paths import relative_path
 from herdlens.files.plural import counted
 from herdlens.screening.discovery import Search
 from herdlens.screening.metadata import Label
@@ -182,7 +183,7 @@ class _Reader:
             self._unknown.add(name)
         elif annotated and annotated.finding != label.finding:
             self._disputed.append(path)
-        relative = Path(os.path.relpath(path, self._root))
+        relative = relative_path(Path(os.path.abspath(path)), Path(os.path.abspath(self._root)))
         splits = (metadata.pop("split", ""), *relative.parts[:-1])
         split = row.split or split_of(splits) or self._split
         if synthetic.is_marked(metadata) or synthetic.has_mark(path):

@@ -1,7 +1,6 @@
 """A split on disk: manifests, and copies of the photos in SPLIT/CLASS folders."""
 
 import dataclasses
-import os
 import re
 import shutil
 import tempfile
@@ -13,6 +12,7 @@ from herdlens.dataset.readers.labels import LABELS_FILE, table_for
 from herdlens.dataset.readers.manifest import write_manifest
 from herdlens.errors import OutputError
 from herdlens.files.outputs import CHECKSUMS, check_folder, is_empty, write_output
+from herdlens.files.paths import common_folders, relative_path
 
 
 def check_destination(folder: Path, photos: Sequence[Photo]) -> None:
@@ -20,8 +20,8 @@ def check_destination(folder: Path, photos: Sequence[Photo]) -> None:
     check_folder(folder)
     if not is_empty(folder):
         raise OutputError(f"{folder} is not empty, so it was left alone: choose a new folder")
-    top = os.path.commonpath({photo.path.parent.resolve() for photo in photos})
-    if folder.resolve().is_relative_to(top):
+    tops = common_folders({photo.path.parent.resolve() for photo in photos})
+    if any(map(folder.resolve().is_relative_to, tops)):
         raise OutputError(f"{folder} is inside the collection: choose a folder outside it")
 
 
@@ -48,7 +48,7 @@ def write_photo_manifest(photos: Sequence[Photo], manifest: Path) -> None:
     """Write a manifest that `read_collection` reads back, with a labels file if it needs one."""
     rows = []
     for photo in photos:
-        path = Path(os.path.relpath(photo.path.resolve(), manifest.parent.resolve())).as_posix()
+        path = relative_path(photo.path.resolve(), manifest.parent.resolve()).as_posix()
         row = {"path": path, "label": photo.label.name, "split": photo.split or ""}
         rows.append(row | {name: text for name, text in photo.metadata.items() if name not in row})
     write_manifest(manifest, rows)

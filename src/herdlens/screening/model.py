@@ -4,9 +4,9 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from herdlens.errors import ModelError
@@ -14,6 +14,7 @@ from herdlens.files.parallel import usable_cores
 from herdlens.screening.decoding.decode import Pixels
 from herdlens.screening.findings import DATA_FOLDER, SCORED, Finding, Flaw
 from herdlens.screening.metadata import KEY, Label, Metadata
+from herdlens.screening.runtime import load_onnxruntime
 
 DEFAULT_MODEL = DATA_FOLDER / "default.onnx"
 MAX_MODEL_BYTES = 2**31  # The most that one ONNX file can hold.
@@ -51,8 +52,9 @@ class Prediction:
     embedding: NDArray[np.float32]
 
 
-def open_session(graph: bytes | Path) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes | Path) -> Any:
     """A CPU session that leaves idle cores to the threads that decode."""
+    onnxruntime = load_onnxruntime()
     onnxruntime.disable_telemetry_events()  # In case the program loaded it before herdlens.
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
@@ -65,6 +67,7 @@ class Model:
     """A loaded model file. Threads may share one."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        load_onnxruntime()  # If this fails, the file is not to blame.
         self.path = DEFAULT_MODEL if path is None else Path(path)
         try:
             digest = self._load()

@@ -68,4 +68,4 @@ def _token(photo: str) -> str:
 def _flat(path: str) -> str:
     """A path from the top of the file system, with any Windows drive as its first folder."""
     drive, rest = os.path.splitdrive(os.path.abspath(path))
-    return (drive.replace(":", "") + rest).lstrip("/\\")
+    return (drive.replace(":", "").replace("?", "") + rest).lstrip("/\\")

@@ -8,6 +8,7 @@ from pathlib import Path
 from torch import nn
 
 from herdlens.errors import TrainingError
+from herdlens.files.paths import relative_path
 from herdlens.training.config.schema import EnsembleRecipe, Recipe
 from herdlens.training.data.split import Split
 from herdlens.training.engine.context import Context
@@ -73,8 +74,8 @@ def train_ensemble(
             runs = {member.name: Run(folders[member.name]) for member in recipe.members}
             finished, about, record = join(runs, split, recipe, context)
             for entry, run in zip(record["members"], runs.values(), strict=True):
-                place = os.path.relpath(run.folder.resolve(), folder.resolve())
-                entry |= {"folder": Path(place).as_posix(), "model": run.model.id}
+                place = relative_path(run.folder.resolve(), folder.resolve())
+                entry |= {"folder": place.as_posix(), "model": run.model.id}
             write_record(folder / ENSEMBLE, record)
             named = dataclasses.replace(recipe.first, name=recipe.name)
             write_run_model(finished, about, split, named, folder, context)
