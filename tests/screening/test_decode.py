@@ -5,12 +5,12 @@ import sys
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import encoded, picture
 from PIL import Image, ImageCms, ImageFile
-from pillow_heif.as_plugin import _save_heif
 
 from herdlens.errors import PhotoError
 from herdlens.screening.decoding.decode import decode
@@ -34,9 +34,7 @@ def file_of(image, form, **options):
     if form != "HEIC":
         return encoded(image, form, **options)
     file = io.BytesIO()
-
-    image.encoderinfo = {"quality": 90, **options}
-    _save_heif(image, file, "")
+    pillow_heif.from_pillow(image).save(file, quality=90, **options)
     return file.getvalue()
 
 
@@ -128,6 +126,12 @@ def test_a_download_that_ends_in_zeros_is_refused(form):
     data = file_of(PLAIN, form)
     with pytest.raises(PhotoError, match="truncated"):
         decode(data[: len(data) // 2].ljust(len(data), b"\0"), 224)
+
+
+def test_heic_is_read_by_a_libheif_without_cve_2026_84383(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pi_heif", None)  # An upgrade leaves it installed.
+    assert gap(file_of(PLAIN, "HEIC")) < 2.5
+    assert tuple(map(int, pillow_heif.libheif_version().split("."))) > (1, 23, 1)
 
 
 def test_a_tiled_heic_with_tiles_missing_is_refused(shared):

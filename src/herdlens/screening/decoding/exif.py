@@ -65,11 +65,13 @@ def _directory(image: Image.Image, ifd: ExifTags.IFD | None) -> dict[int, Any]:
 
 def _time(tags: dict[int, Any]) -> datetime | None:
     for time_tag, offset_tag in _TIMES:
-        match = re.match(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d:\d\d:\d\d)", str(tags.get(time_tag)))
+        match = re.match(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)(:\d\d:\d\d)", str(tags.get(time_tag)))
         offset = re.match(r"[+-][01]\d:[0-5]\d|", str(tags.get(offset_tag)))
         if match and offset:
+            # Some phones count hours from 1 to 24: their 24:15 is 00:15 of the same day.
+            hour = match[4].replace("24", "00")
             try:
-                return datetime.fromisoformat(match.expand(r"\1-\2-\3T\4") + offset[0])
+                return datetime.fromisoformat(match.expand(rf"\1-\2-\3T{hour}\5") + offset[0])
             except ValueError:  # An unset clock writes 0000:00:00.
                 continue
     return None
@@ -79,7 +81,12 @@ def _degrees(parts: Any, reference: Any, hemispheres: str, limit: int) -> float 
     try:
         sign = (1, -1)[list(hemispheres).index(reference[0].upper())]
         numbers = parts if isinstance(parts, tuple) else (parts,)
-        degrees = sum(float(number) / 60**place for place, number in enumerate(numbers))
+        # A camera that gives decimal degrees or minutes may leave the smaller units at 0/0.
+        degrees = float(numbers[0]) + sum(
+            float(number) / 60**place
+            for place, number in enumerate(numbers[1:], 1)
+            if getattr(number, "numerator", number)
+        )
     except (AttributeError, IndexError, TypeError, ValueError, ZeroDivisionError):
         return None
     return round(sign * degrees, 6) if 0 <= degrees <= limit else None

@@ -17,7 +17,7 @@ from PIL import ExifTags, Image
 from herdlens.errors import PhotoError
 from herdlens.files.outputs import head
 from herdlens.screening.decoding import truncation
-from herdlens.screening.decoding.large_jpeg import open_large
+from herdlens.screening.decoding.large_jpeg import LargeJpegImageFile
 
 EXTENSIONS = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp"}
@@ -146,12 +146,13 @@ def _identify(data: bytes) -> tuple[str, str | None]:
 def _open(plugin: str | None, stream: _Stream) -> Any:
     """Read a file's header. `Image.open` would refuse 200 MP unless a global limit were raised."""
     if plugin is None:
-        import pi_heif
+        import pillow_heif
 
-        return pi_heif.open_heif(stream)
+        return pillow_heif.open_heif(stream)
+    if plugin == "Jpeg":
+        return LargeJpegImageFile(stream)
     module = importlib.import_module(f"PIL.{plugin}ImagePlugin")
-    opener = getattr(module, f"{plugin}ImageFile")
-    return (plugin == "Jpeg" and open_large(opener, stream)) or opener(stream)
+    return getattr(module, f"{plugin}ImageFile")(stream)
 
 
 def _decode(opened: Any, stream: _Stream, min_side: int) -> Image.Image:
