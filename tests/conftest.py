@@ -13,6 +13,14 @@ from herdlens import cli
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
+REAL_DATA = (
+    "cattle-photos",
+    "messy-photos",
+    "messy-photos-groups.csv",
+    "outbreaks",
+    "photo-formats",
+)
+
 
 @pytest.fixture(autouse=True)
 def _own_cache(tmp_path_factory, monkeypatch):
@@ -22,8 +30,13 @@ def _own_cache(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(os.environ.get("HERDLENS_PHOTOS", Path(__file__).parents[2] / "shared"))
-    if not (folder / "cattle-photos").is_dir():
-        pytest.skip("needs the real photos, which are not in the repository: set HERDLENS_PHOTOS")
+    if missing := [name for name in REAL_DATA if not (folder / name).exists()]:
+        # Under CI, an incomplete folder must not pass for a machine that has none.
+        expected = os.environ.get("CI") and (folder.exists() or "HERDLENS_PHOTOS" in os.environ)
+        (pytest.fail if expected else pytest.skip)(
+            f"needs real photos, which are not in the repository. {folder} lacks "
+            f"{', '.join(missing)}: set HERDLENS_PHOTOS"
+        )
     return folder
 
 

@@ -3,10 +3,11 @@
 import csv
 import json
 import os
+import re
 from contextlib import suppress
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from pictures import picture
 
@@ -139,11 +140,13 @@ def test_model_metadata_is_usable_or_refused(built_in):
 
     @fuzz
     @given(damaged_json(record))
+    @example(json.dumps(record | {"name": "\ud800"}).encode())
     def read(content):
         with suppress(ModelError):
             metadata = Metadata.from_json(content.decode(errors="replace"))
             assert Metadata.from_json(metadata.to_json()) == metadata
             assert bytes(32) not in HashIndex(metadata.training_hashes)
-            assert f"{metadata.name}{metadata.card.description}".encode() or not metadata.name
+            # A lone surrogate would fail where a result file or a page is written.
+            assert not re.search(r"[\ud800-\udfff]", metadata.name + metadata.card.description)
 
     read()
