@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from pictures import picture
 
 from herdlens.dataset.collection import read_collection
-from herdlens.dataset.perceptual_hash import HashIndex
 from herdlens.dataset.readers.manifest import write_manifest
 from herdlens.errors import CollectionError, ModelError
 from herdlens.screening.metadata import Metadata
+from herdlens.screening.perceptual_hash import HashIndex
 
 fuzz = settings(
     max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60)),

@@ -6,8 +6,8 @@ import pytest
 from pictures import class_folders, picture, save, write_toy_model
 from PIL import ImageFilter, ImageOps
 
-from herdlens.dataset.perceptual_hash import pack, perceptual_hash
 from herdlens.evaluation.field_conditions import CONDITIONS
+from herdlens.screening.perceptual_hash import pack, perceptual_hash
 
 
 @pytest.fixture

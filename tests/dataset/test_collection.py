@@ -10,6 +10,9 @@ from herdlens.dataset.readers.labels import Names
 from herdlens.dataset.readers.manifest import read_manifest, write_manifest
 from herdlens.dataset.run_marker import mark_run
 from herdlens.errors import CollectionError
+from herdlens.screening.class_names import table_for
+from herdlens.screening.findings import Finding
+from herdlens.screening.metadata import Label
 
 VOC = """<annotation><filename>a.jpg</filename>
 <object><name>lsd-skin</name><morphology>nodule</morphology>
@@ -108,6 +111,22 @@ def test_unknown_names_are_listed_and_can_be_mapped(tmp_path):
     }
     with pytest.raises(CollectionError, match="cannot map 'Junk' to 'rubbish'"):
         read(tmp_path, {"Junk": "rubbish"})
+
+
+def test_a_new_class_keeps_its_title_and_advice(tmp_path):
+    label = Label("दाद", Finding.OTHER_CONDITION, None, 'दाद "🐄"', "Wash.\r\n\tC:\\new\x7f")
+    bare = Label(label.name, label.finding)
+    (tmp_path / "labels.toml").write_text(table_for([bare, label, bare]), "utf-8")
+    assert vars(Names([tmp_path], {}).label("दाद")) == vars(label)
+    for entry, cause in (
+        ('{ class = "lsd", advice = "Run." }', "not a new class"),
+        ('{ class = "other-condition", advise = "Run." }', "must be like"),
+        ('{ class = "other-condition", advice = 3 }', "must be like"),
+        ('{ advice = "Run." }', "must be like"),
+    ):
+        (tmp_path / "labels.toml").write_text(f"sick = {entry}")
+        with pytest.raises(CollectionError, match=f"labels.toml: 'sick' .*{cause}"):
+            Names([tmp_path], {})
 
 
 @pytest.mark.parametrize(

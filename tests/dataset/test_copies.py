@@ -2,17 +2,19 @@ import csv
 import itertools
 import shutil
 
+import numpy as np
 import pytest
 from pictures import encoded, picture, save
 from PIL import Image, ImageEnhance, ImageOps
+from scipy.fft import dctn
 
 from herdlens.dataset.collection import read_collection
 from herdlens.dataset.duplicates import feature_matching, search
 from herdlens.dataset.duplicates.cache import group_photos_cached
 from herdlens.dataset.duplicates.feature_matching import Features, same_photo
 from herdlens.dataset.duplicates.groups import group_photos
-from herdlens.dataset.perceptual_hash import HashIndex, pack, perceptual_hash
 from herdlens.files.progress import no_progress
+from herdlens.screening.perceptual_hash import HashIndex, pack, perceptual_hash
 
 CHANGES = {
     "resized": lambda image: image.resize((150, 150)),
@@ -86,6 +88,12 @@ def test_hashes_recognise_resized_turned_and_recoloured_photos():
         assert perceptual_hash(CHANGES[change](picture(7))) in seen
     assert not any(perceptual_hash(picture(seed)) in seen for seed in range(50, 100))
     assert perceptual_hash(picture()) not in HashIndex("")
+
+
+def test_hashes_have_the_bits_that_stored_model_files_were_given():
+    for image in (*map(picture, range(20)), Image.new("L", (99, 99), 77)):
+        grey = np.asarray(image.convert("L").resize((64, 64), Image.Resampling.BILINEAR), float)
+        assert perceptual_hash(image) == np.packbits(dctn(grey)[:16, :16] > 0).tobytes()
 
 
 def test_a_published_collection(shared, built_in):

@@ -8,8 +8,8 @@ from pictures import LABELS, picture
 
 import herdlens
 from herdlens.dataset.collection import read_collection
-from herdlens.dataset.perceptual_hash import HashIndex, perceptual_hash
 from herdlens.screening.decoding.decode import decode, thumbnail
+from herdlens.screening.perceptual_hash import HashIndex, perceptual_hash
 from herdlens.training.config.recipes import ADAPT
 from herdlens.training.models.adapter import KEPT, AdaptedNetwork, built_in_network
 

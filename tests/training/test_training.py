@@ -13,10 +13,10 @@ from scipy.special import softmax
 
 import herdlens
 from herdlens.dataset.collection import read_collection
-from herdlens.dataset.perceptual_hash import HashIndex, perceptual_hash
 from herdlens.dataset.run_marker import MARKER
 from herdlens.screening.metadata import OutputLabels, Thresholds
 from herdlens.screening.model import open_session
+from herdlens.screening.perceptual_hash import HashIndex, perceptual_hash
 from herdlens.training.config.recipes import DEBUG
 from herdlens.training.config.schema import CalibrationTargets
 from herdlens.training.engine.calibration import calibrate
@@ -33,7 +33,9 @@ def test_from_a_leaking_split_to_a_model_that_screens(run, tmp_path):
     photos = class_folders(tmp_path / "photos", counts)
     save(photos / "test" / "Normal" / "copy.jpg", picture(1).resize((280, 200)))
     (photos / "train" / "Normal" / "broken.jpg").touch()
-    command = ("train", photos, "--recipe", "debug", "--label", "mange=other-condition", "-o")
+    mange = 'mange = { class = "other-condition", title = "Mange", advice = "Treat the {herd}." }'
+    (photos / "labels.toml").write_text(mange)
+    command = ("train", photos, "--recipe", "debug", "-o")
     outcome = run(*command, tmp_path / "run")
     assert outcome.code == 0
     assert "dropped 1 train photos" in outcome.words
@@ -43,6 +45,9 @@ def test_from_a_leaking_split_to_a_model_that_screens(run, tmp_path):
     results = [screener.screen(picture(999, k)) for k in ("healthy-skin", "lsd-skin", "mange")]
     assert [result.finding for result in results] == ["no-signs", "lsd", "other-condition"]
     assert results[2].reason == "mange"
+    assert ["Mange: Treat the {herd}." in r.advice for r in results] == [False, False, True]
+    mangy = save(tmp_path / "mangy.png", picture(999, "mange"))
+    assert "Mange: Treat the {herd}." in run("screen", mangy, "--model", screener.model.path).words
     seen = HashIndex(screener.model.metadata.training_hashes)
     used = read_collection(tmp_path / "run" / "split.csv").photos
     assert len(used) == 60

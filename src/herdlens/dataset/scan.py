@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from herdlens.dataset.perceptual_hash import perceptual_hash
 from herdlens.errors import PhotoError
 from herdlens.files.parallel import map_in_order
 from herdlens.files.progress import OnProgress, no_progress
 from herdlens.screening.decoding.decode import decode
 from herdlens.screening.findings import Finding, Flaw
 from herdlens.screening.model import Model
+from herdlens.screening.perceptual_hash import perceptual_hash
 
 _PSNR_SIZE = 512
 

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from herdlens.dataset.collection import Photo
-from herdlens.dataset.readers.labels import LABELS_FILE, table_for
 from herdlens.dataset.readers.manifest import write_manifest
 from herdlens.errors import OutputError
 from herdlens.files.outputs import CHECKSUMS, check_folder, is_empty, write_output
 from herdlens.files.paths import common_folders, relative_path
+from herdlens.screening.class_names import LABELS_FILE, table_for
 
 
 def check_destination(folder: Path, photos: Sequence[Photo]) -> None:

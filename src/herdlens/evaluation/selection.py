@@ -8,13 +8,13 @@ import numpy as np
 from herdlens.dataset import merging, synthetic
 from herdlens.dataset.collection import Collection, Photo
 from herdlens.dataset.duplicates.groups import GroupedPhotos, ids_across_splits
-from herdlens.dataset.perceptual_hash import HashIndex
 from herdlens.dataset.readers.columns import SPLITS, split_named
 from herdlens.dataset.scan import PhotoScan
 from herdlens.errors import CollectionError
 from herdlens.evaluation.metrics import Mask
 from herdlens.files.plural import counted
 from herdlens.screening.metadata import Metadata
+from herdlens.screening.perceptual_hash import HashIndex
 
 _FEW_GROUPS = 20
 

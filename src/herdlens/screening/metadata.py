@@ -1,7 +1,7 @@
 """The record inside a model file: what the graph's inputs and outputs mean."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from herdlens.errors import ModelError
@@ -21,6 +21,9 @@ class Label:
     name: str
     finding: Finding
     body_part: str | None = None
+    #: For a class of the user's own: its name as people write it, and what to do about it.
+    title: str | None = field(default=None, compare=False)
+    advice: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +130,11 @@ class Metadata:
             name=str(record["name"]),
             input_size=int(record["input_size"]),
             classes=tuple(
-                Label(str(c["name"]), Finding(c["finding"]), c["body_part"] and str(c["body_part"]))
+                Label(
+                    str(c["name"]),
+                    Finding(c["finding"]),
+                    *(c.get(key) and str(c[key]) for key in ("body_part", "title", "advice")),
+                )
                 for c in record["classes"]
             ),
             output_labels=OutputLabels(

@@ -49,6 +49,8 @@ class Screening:
     latitude: float | None = None
     longitude: float | None = None
     model: str
+    #: What the model's maker says to do about the condition in `reason`. `advice` ends with it.
+    condition_advice: str | None = field(default=None, repr=False, compare=False)
     #: The model's raw outputs: class probabilities, evidence, quality measures and embedding.
     prediction: Prediction | None = field(default=None, repr=False, compare=False)
     #: The evidence drawn over the upright photo, if it was asked for.
@@ -65,11 +67,12 @@ class Screening:
     ) -> Self:
         """Put a forward pass and a camera's record together."""
         finding, label = prediction.finding, prediction.top_class
-        reason = None
+        reason = condition_advice = None
         if finding == Finding.RETAKE:
             reason = str(prediction.flaw)
         elif finding == Finding.OTHER_CONDITION and label.name != finding:
             reason = label.name
+            condition_advice = label.advice and f"{label.title or label.name}: {label.advice}"
         return cls(
             path=path,
             finding=finding,
@@ -80,6 +83,7 @@ class Screening:
                 for name, p in prediction.probabilities.items()
             },
             reason=reason,
+            condition_advice=condition_advice,
             taken_at=capture.taken_at,
             latitude=capture.latitude,
             longitude=capture.longitude,
@@ -91,7 +95,8 @@ class Screening:
     @property
     def advice(self) -> str:
         """What to do now, in plain English."""
-        return advise(self.finding, self.body_part, self.reason, self.probabilities)
+        general = advise(self.finding, self.body_part, self.reason, self.probabilities)
+        return f"{general} {self.condition_advice}" if self.condition_advice else general
 
     @property
     def urgency(self) -> tuple[int, float]:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from herdlens.dataset.collection import Photo, read_collection
-from herdlens.dataset.readers.labels import LABELS_FILE
 from herdlens.dataset.run_marker import mark_run
 from herdlens.dataset.scan import sha256_of
 from herdlens.dataset.split_writer import write_photo_manifest
@@ -16,6 +15,7 @@ from herdlens.errors import CollectionError, HerdlensError, TrainingError
 from herdlens.files.atomic import atomic_write, remove_drafts
 from herdlens.files.outputs import check_folder
 from herdlens.files.text import read_text
+from herdlens.screening.class_names import LABELS_FILE
 from herdlens.screening.model import Model
 from herdlens.training.config import settings
 from herdlens.training.config.schema import EnsembleRecipe, Recipe

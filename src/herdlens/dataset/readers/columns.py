@@ -2,7 +2,7 @@
 
 import re
 
-from herdlens.dataset.readers.labels import squashed
+from herdlens.screening.class_names import squashed
 
 SPLITS = ("train", "val", "test")
 #: Photos that share a value in any of these stay on one side of a split.

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from herdlens.dataset.readers.columns import PHOTO_FOLDERS, split_named
-from herdlens.dataset.readers.labels import Names, words
+from herdlens.dataset.readers.labels import Names
+from herdlens.screening.class_names import words
 from herdlens.screening.findings import FLAGGED, Finding
 
 _NEGATIONS = {"no", "non", "not", "neg", "negative", "without", "free", "control", "controls"}

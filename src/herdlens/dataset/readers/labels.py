@@ -1,30 +1,18 @@
 """From the names that people give their folders to classes and findings."""
 
-import functools
-import itertools
-import json
-import re
 import tomllib
-import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from herdlens.errors import CollectionError
+from herdlens.screening.class_names import IGNORE, LABELS_FILE, built_in_label, class_name, squashed
 from herdlens.screening.findings import Finding
 from herdlens.screening.metadata import Label
 
-#: A collection's own table of names, in its top folder.
-LABELS_FILE = "labels.toml"
-IGNORE = "ignore"
 #: The class of a photo that has none. Only an audit meets it.
 UNLABELLED = Label("unlabelled", Finding.UNSURE)
-_FINDINGS = {
-    "lsd": Finding.LSD,
-    "fmd": Finding.FMD,
-    "healthy": Finding.NO_SIGNS,
-    "other-condition": Finding.OTHER_CONDITION,
-    "not-cattle": Finding.NOT_CATTLE,
-}
+_MAX_TEXT = 2000
 _CHOICES = (
     "lsd, fmd or healthy (each alone or with -skin, -mouth or -foot), not-cattle, "
     f"other-condition (which keeps NAME as a new class) or {IGNORE}"
@@ -39,18 +27,23 @@ class Names:
         files = [folder / LABELS_FILE for folder in folders]
         tables = [*((f"{file}: ", _read_table(file)) for file in files), ("", overrides)]
         self._own: dict[str, Label | None] = {}
-        for where, name, meaning in ((w, *entry) for w, table in tables for entry in table.items()):
-            label = _built_in(meaning)
+        for where, name, value in ((w, *entry) for w, table in tables for entry in table.items()):
+            meaning, texts = _parse_entry(where, name, value)
+            label = built_in_label(meaning)
             if label is None and squashed(meaning) != IGNORE:
                 raise CollectionError(f"{where}cannot map {name!r} to {meaning!r}: use {_CHOICES}")
-            if label and label.finding == Finding.OTHER_CONDITION and not _built_in(name):
-                label = Label("-".join(words(name)) or label.name, label.finding)
+            if label and label.finding == Finding.OTHER_CONDITION and not built_in_label(name):
+                label = Label(class_name(name) or label.name, label.finding, **texts)
+            elif texts:
+                raise CollectionError(
+                    f"{where}{name!r} is not a new class, so it cannot have a title or advice"
+                )
             self._own[squashed(name)] = label
 
     def label(self, name: str) -> Label | None:
         """The class that a name stands for, if it stands for one."""
         self._unmatched.pop(squashed(name), None)
-        return self._own.get(squashed(name), _built_in(name))
+        return self._own.get(squashed(name), built_in_label(name))
 
     def maps(self, name: str) -> bool:
         """Whether the user said what this name means."""
@@ -75,64 +68,26 @@ def how_to_map(names: Iterable[str]) -> str:
     )
 
 
-def table_for(labels: Iterable[Label]) -> str:
-    """The text of a labels file for those of these classes that are not built in."""
-    own = sorted({label.name for label in labels if _built_in(label.name) != label})
-    return "".join(f'{json.dumps(name, ensure_ascii=False)} = "other-condition"\n' for name in own)
-
-
-@functools.lru_cache(maxsize=4096)
-def squashed(name: str) -> str:
-    """A name without its case, spaces and punctuation."""
-    return "".join(words(name))
-
-
-def words(name: str) -> list[str]:
-    """A name's words, in lower case."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
-    # Marks are kept, since Indic scripts write their vowels with them.
-    return "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded).split()
-
-
-def _read_table(path: Path) -> dict[str, str]:
+def _read_table(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
         raise CollectionError(
             f'cannot read {path} ({error}): it must be UTF-8, with lines like "Sick cows" = "lsd"'
         ) from error
-    return {name: str(meaning) for name, meaning in table.items()}
 
 
-@functools.lru_cache(maxsize=4096)
-def _built_in(name: str) -> Label | None:
-    table, filler = _table()
-    bare = re.sub(r"^\d+", "", squashed(name))  # As in 0_normal.
-    for word in ("", *filler):
-        if not word and bare in table:
-            return table[bare]
-        for shorter in {bare.removeprefix(word), bare.removesuffix(word)} - {bare}:
-            if len(bare) < 60 and (label := _built_in(shorter)):
-                return label
-    return None
-
-
-@functools.cache
-def _table() -> tuple[dict[str, Label], list[str]]:
-    source = tomllib.loads((Path(__file__).parent / "data" / "names.toml").read_text("utf-8"))
-    table: dict[str, Label] = {}
-    for condition, aliases in source["conditions"].items():
-        finding = _FINDINGS[condition]
-        whole = (
-            Label("lsd-skin", finding, "skin") if condition == "lsd" else Label(condition, finding)
+def _parse_entry(where: str, name: str, value: Any) -> tuple[str, dict[str, str]]:
+    """The class that an entry maps its name to, and any title and advice."""
+    if not isinstance(value, dict):
+        return str(value), {}
+    if value.keys() - {"title", "advice"} != {"class"} or not all(
+        isinstance(text, str) and len(text) <= _MAX_TEXT for text in value.values()
+    ):
+        raise CollectionError(
+            f'{where}{name!r} must be like {{ class = "other-condition", title = "...", '
+            f'advice = "..." }}, with at most {_MAX_TEXT:,} characters in each'
         )
-        table |= dict.fromkeys(map(squashed, aliases), whole)
-        for part, words in (
-            source["parts"].items() if condition in ("lsd", "fmd", "healthy") else ()
-        ):
-            for alias, word in itertools.product(map(squashed, aliases), words):
-                label = Label(f"{condition}-{part}", finding, part)
-                table |= {alias + word: label, word + alias: label}
-    return table, source["filler"]
+    return value["class"], {key: text for key, text in value.items() if key != "class" and text}

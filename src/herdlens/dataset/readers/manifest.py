@@ -15,11 +15,11 @@ from herdlens.dataset.readers.columns import (
     identity,
     split_named,
 )
-from herdlens.dataset.readers.labels import squashed
 from herdlens.errors import CollectionError
 from herdlens.files.outputs import write_output
 from herdlens.files.tables import CsvError, find_header, read_csv, unguarded, write_csv
 from herdlens.files.text import read_text
+from herdlens.screening.class_names import squashed
 
 MAX_BYTES = 200_000_000
 _MAX_VALUE = 100_000

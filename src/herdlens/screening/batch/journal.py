@@ -82,10 +82,11 @@ class Journal:
         if result.prediction is not None:
             np.save(evidence, result.prediction.evidence)
         path = os.fsencode(result.path or "")
+        row = result.row() | {"condition_advice": result.condition_advice}
         with self._db:
             self._db.execute(
                 "REPLACE INTO result VALUES (?, ?, ?, ?, ?, ?)",
-                (path, stamp, json.dumps(result.row()), *result.urgency, evidence.getvalue()),
+                (path, stamp, json.dumps(row), *result.urgency, evidence.getvalue()),
             )
 
     def results(self) -> Iterator[Screening]:

@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from herdlens.dataset.collection import Photo
 from herdlens.dataset.duplicates.cache import group_photos_cached
 from herdlens.dataset.duplicates.groups import GroupedPhotos
-from herdlens.dataset.perceptual_hash import HashIndex, pack
 from herdlens.dataset.scan import Fingerprint
 from herdlens.dataset.split import assign, pinned_groups, resplit, without_leaks
 from herdlens.errors import CollectionError
 from herdlens.files.progress import OnProgress
+from herdlens.screening.class_names import distinct_labels
 from herdlens.screening.findings import FLAGGED, Finding
 from herdlens.screening.metadata import Label
+from herdlens.screening.perceptual_hash import HashIndex, pack
 from herdlens.training.config.schema import TaskName
 from herdlens.training.config.tasks import TASKS
 
@@ -48,7 +49,7 @@ class Split:
         classes = {photo.label for photo in train}
         if unlearned := {photo.label.name for photo in val if photo.label not in classes}:
             raise CollectionError(f"no training photos for: {', '.join(sorted(unlearned))}")
-        return tuple(sorted(classes, key=lambda label: label.name))
+        return tuple(distinct_labels(photo.label for photo in train))
 
     def digest(self, part: str) -> str:
         """A hash of one part's photos and labels."""

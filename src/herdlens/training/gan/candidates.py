@@ -13,7 +13,6 @@ from torch.nn.functional import avg_pool2d, normalize
 
 from herdlens.dataset import synthetic
 from herdlens.dataset.collection import read_collection
-from herdlens.dataset.perceptual_hash import perceptual_hash
 from herdlens.dataset.scan import Fingerprint, sha256_of
 from herdlens.errors import TrainingError
 from herdlens.files.atomic import atomic_write
@@ -21,6 +20,7 @@ from herdlens.files.html import inline, write_page
 from herdlens.files.outputs import check_report
 from herdlens.files.progress import OnProgress
 from herdlens.screening.decoding.decode import thumbnail
+from herdlens.screening.perceptual_hash import perceptual_hash
 from herdlens.training.config.schema import TaskName
 from herdlens.training.config.tasks import TASKS
 from herdlens.training.data.split import Split

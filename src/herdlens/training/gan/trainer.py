@@ -16,7 +16,6 @@ from torch.nn.functional import avg_pool2d, pad, softplus
 
 from herdlens.dataset import synthetic
 from herdlens.dataset.collection import Photo
-from herdlens.dataset.perceptual_hash import pack
 from herdlens.dataset.run_marker import mark_run
 from herdlens.dataset.split_writer import write_photo_manifest
 from herdlens.errors import CollectionError, TrainingError
@@ -24,6 +23,7 @@ from herdlens.files.atomic import remove_drafts
 from herdlens.files.outputs import check_folder, is_empty
 from herdlens.files.parallel import map_in_order
 from herdlens.screening.findings import DISEASES
+from herdlens.screening.perceptual_hash import pack
 from herdlens.training.config.schema import TaskName
 from herdlens.training.data.images import load_square
 from herdlens.training.data.split import prepare

@@ -5,19 +5,21 @@ from collections.abc import Iterable
 
 import numpy as np
 from PIL import Image
-from scipy.fft import dctn
 
 from herdlens.errors import ModelError
 
 _SIDE = 16  # One bit for each of the lowest 16 x 16 frequencies.
 _BYTES = _SIDE**2 // 8
 _MAX_DISTANCE = 48  # Unrelated photos differ in about 128 of the 256 bits.
+#: The rows of the DCT-II for those frequencies.
+_DCT = np.cos(np.pi * np.outer(np.arange(_SIDE), np.arange(4 * _SIDE) + 0.5) / (4 * _SIDE))
+_ROUNDING = 1e-7  # A frequency that a picture lacks comes out as less than this, not as 0.
 
 
 def perceptual_hash(picture: Image.Image) -> bytes:
     """The signs of a picture's low frequencies. They survive resizing, compression and tints."""
     grey = picture.convert("L").resize((4 * _SIDE, 4 * _SIDE), Image.Resampling.BILINEAR)
-    return np.packbits(dctn(np.asarray(grey, np.float64))[:_SIDE, :_SIDE] > 0).tobytes()
+    return np.packbits(_DCT @ np.asarray(grey, np.float64) @ _DCT.T > _ROUNDING).tobytes()
 
 
 def pack(hashes: Iterable[bytes], also: str = "") -> str:
