@@ -40,7 +40,6 @@ def fill() -> None:
     from herdlens.hub.models import Phone, Photo, Report, Team, User, write_lock
     from herdlens.hub.reports import farms
     from herdlens.hub.reports.urgency import raise_concern
-    from herdlens.hub.surveillance import cases
 
     chief = User(username="chief", role="administrator")
     chief.set_password(PASSWORD)
@@ -73,14 +72,14 @@ def fill() -> None:
             Photo.objects.bulk_create(
                 Photo(report=r, photo_id=r.id, sent=photo, digest=r.id.hex * 2) for r in reports
             )
-            cases.recount({r.farm_id for r in reports})
 
 
 def time_pages(data: Path) -> dict[str, object]:
+    from herdlens.hub.cases import derivation
     from herdlens.hub.models import Case, Report
-    from herdlens.hub.surveillance import cases, clusters
+    from herdlens.hub.surveillance import clusters
 
-    cases.outdate_clusters()
+    derivation.outdate_clusters()
     started = time.perf_counter()
     clusters.refresh()
     figures: dict[str, object] = {
@@ -112,7 +111,7 @@ def time_pages(data: Path) -> dict[str, object]:
         time.sleep(3)  # Until the background process has started.
         for name, path in pages.items():
             if name.endswith("while clustering"):
-                cases.outdate_clusters()
+                derivation.outdate_clusters()
                 time.sleep(1)
             chief.text(f"hub/{path}")
             times = []

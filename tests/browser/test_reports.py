@@ -86,12 +86,12 @@ def test_the_form_sends_exactly_what_it_shows(phone, site, toy):
         phone.page.locator(f"[name={name}]").select_option(value)
     typed = {"farm": "River farm", "callback_number": "+1 202 555 0199", "ear_tag": "KE 0123"}
     typed |= {"breed": "Boran", "years": "2", "months": "6", "fmd_vaccine_date": "2024-06-15"}
-    typed |= {"total": "14", "sick": "20", "dead": "0", "notes": "Lumps on the neck"}
+    typed |= {"total": "14", "sick": "2", "dead": "20", "notes": "Lumps on the neck"}
     for name, value in typed.items():
         phone.page.locator(f"[name={name}]").fill(value)
     phone.tap("Next")
-    says(phone, "cannot be more sick animals")
-    phone.page.locator("[name=sick]").fill("2")
+    says(phone, "cannot be more sick or dead animals")
+    phone.page.locator("[name=dead]").fill("0")
     phone.tap("Next")
     for shown in ("This will be sent", "-1.28333, 36.81667", "+12025550199", "Boran", "Fever"):
         says(phone, shown)

@@ -1,15 +1,17 @@
 """What people and phones do to a hub that runs in the test's process."""
 
 import io
+import re
 from datetime import date, timedelta
 from functools import cached_property
+from html.parser import HTMLParser
 
 from django.test import Client
 from pictures import encoded, picture
 from running import PASSWORD, sent_report
 
 from herdlens.hub.accounts import tokens
-from herdlens.hub.exchange.importing import import_file
+from herdlens.hub.exchange.importers import import_file
 from herdlens.hub.models import Case, Phone, Photo, Report, Team, User
 
 
@@ -37,6 +39,53 @@ def imported(content, name="file.csv", **options):
 
 def cases():
     return sorted(Case.objects.values_list("disease", "state"))
+
+
+def listed(caller, query=""):
+    return re.findall(r"data-row[^>]+/reports/([\w-]+)/", caller.get(f"/hub/?{query}").text)
+
+
+class OpenPage(HTMLParser):
+    """A page in a browser with no scripts, with the values that its fields were drawn with."""
+
+    def __init__(self, caller, address):
+        super().__init__()
+        self.caller = caller
+        self._show(caller.get(address))
+
+    def press(self, text, **typed):
+        assert typed.keys() <= self._names, typed.keys() - self._names
+        action, own = self._buttons[text]
+        return self._show(self.caller.post(action, self.fields | typed | own, follow=True))
+
+    def _show(self, answer):
+        self.text, self.fields, self._names, self._buttons = answer.text, {}, set(), {}
+        self._open, self._select = (None, {}), None
+        self.feed(answer.text)
+        return answer
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        name, self._open = given.get("name"), (tag, given)
+        self._names.add(name)
+        if tag == "form":
+            self._action = given.get("action")
+        elif tag == "select":
+            self._select = name
+        elif tag == "option" and ("selected" in given or self._select not in self.fields):
+            self.fields[self._select] = given["value"]
+        elif tag == "input" and (
+            given.get("type") not in ("radio", "checkbox") or "checked" in given
+        ):
+            self.fields[name] = given.get("value", "on" * ("checked" in given))
+
+    def handle_data(self, text):
+        (tag, given), self._open = self._open, (None, {})
+        if tag == "textarea":
+            self.fields[given["name"]] = text.removeprefix("\n")
+        elif tag == "button":
+            own = {given["name"]: given.get("value", "")} if "name" in given else {}
+            self._buttons[text] = given.get("formaction", self._action), own
 
 
 class TestPhone:

@@ -46,6 +46,11 @@ def start_afresh():
         Hub.objects.create(identity=identity)
 
 
+@pytest.fixture
+def switch_to():
+    return switched_to
+
+
 @pytest.fixture(scope="session")
 def postgres_server():
     programs = postgres_programs()

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import pytest
-from acting import cases, client, jpeg
+from acting import cases, client, imported, jpeg
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.utils import timezone
@@ -17,7 +17,7 @@ from running import sent_report
 
 from herdlens.hub import limits
 from herdlens.hub.accounts import tokens
-from herdlens.hub.models import ApiToken, Invitation, Phone, Report
+from herdlens.hub.models import ApiToken, Case, Invitation, Phone, Report
 from herdlens.hub.reports import rescreening
 
 
@@ -170,6 +170,17 @@ def test_the_hubs_screening_only_raises_urgency(hub, phone_saw, symptoms, photo,
     assert (report.concern, report.urgency >= before) == (concern, True)
     assert report.photos.get().screening["finding"] == ("fmd" if concern == "fmd" else "no-signs")
     assert cases() == ([] if concern == "call-vet" else [(concern, "unreviewed")])
+
+
+def test_sick_animals_are_urgent_and_impossible_counts_are_not_believed(hub):
+    hub.phone.send("no-signs", herd={"total": 40, "sick": 35})
+    assert Report.objects.get().concern == "call-vet"
+    slip = hub.phone.send("lsd", herd={"total": 5, "dead": 50})
+    assert (Case.objects.get().at_risk, Case.objects.get().dead) == (None, None)
+    page = hub.vet.get(f"/hub/reports/{slip['id']}/").text
+    assert "50 dead cannot be right in a herd of 5" in page
+    outcome = imported("lat,lon,at_risk,deaths\n1,2,5,50", disease="lsd", state="suspected")
+    assert outcome.problems() == ["Line 2: 50 dead cannot be right in a herd of 5"]
 
 
 def test_other_systems_get_the_librarys_answer(hub, toy):

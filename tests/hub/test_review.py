@@ -1,22 +1,18 @@
-"""The queue, verdicts, merging and erasing."""
+"""The queue, verdicts and erasing."""
 
 import re
 
 import pytest
-from acting import ago, cases, imported, jpeg, near
+from acting import ago, cases, imported, jpeg, listed, near
 from django.db import IntegrityError
 
 from herdlens.hub.models import Case, Entry, Farm, Report, User
 from herdlens.hub.reports import rescreening
 
 
-def listed(caller, query=""):
-    return re.findall(r"data-row[^>]+/reports/([\w-]+)/", caller.get(f"/hub/?{query}").text)
-
-
 def test_the_queue_has_the_most_urgent_first_and_filters(hub):
     sent = [
-        hub.phone.send("no-signs", farm="Calm"),
+        hub.phone.send("no-signs", farm="Calm", herd={}),
         hub.phone.send("no-signs", symptoms={"fever": "yes"}, observed_at=ago(9)),
         hub.phone.send("lsd"),
         hub.phone.send("lsd", ear_tag="TZ 77"),
@@ -45,7 +41,7 @@ def test_each_verdict_reaches_the_phone_and_stays_in_the_history(hub):
     owner = hub.person("reporter")
     phone, states = hub.new_phone(owner.user), ("suspected", "vet-confirmed", "lab-confirmed")
     report, others = phone.send("lsd"), hub.phone.send("lsd", farm="Hill farm")
-    assert hub.act(report, "verdict", state="suspected").status_code == 422
+    assert hub.act(report, "verdict", state="suspected", disease="").status_code == 422
     for state in states:
         hub.decide(report, state, "fmd", message=f"It is {state}.", note="Sample 12")
         assert phone.verdict(report) == {
@@ -114,24 +110,6 @@ def test_a_correction_moves_the_case(hub):
     assert hub.phone.put(report).status_code == 200
 
 
-def test_merged_reports_count_once_and_share_a_verdict(hub):
-    neighbour = hub.new_phone()
-    lead = hub.phone.send("lsd", place=None)
-    other = neighbour.send("lsd", farm="Riverside", place=near(5), photos=[jpeg()])
-    assert hub.act(lead, "merge", other=lead["id"]).status_code == 422
-    assert hub.act(lead, "merge", other=other["id"][:8]).status_code == 302
-    assert (listed(hub.vet), Case.objects.get().longitude) == ([lead["id"]], 30)
-    assert other["photos"][0]["id"] in hub.vet.get(f"/hub/reports/{lead['id']}/").text
-    hub.decide(lead)
-    assert neighbour.verdict(other)["status"] == "vet-confirmed"
-    assert hub.act(other, "verdict", state="rejected").status_code == 422
-
-    hub.act(other, "separate")
-    assert (neighbour.verdict(other), listed(hub.vet)) == (None, [other["id"]])
-    assert "has a verdict" in hub.act(other, "merge", other=lead["id"]).text
-    assert cases() == [("lsd", "unreviewed"), ("lsd", "vet-confirmed")]
-
-
 def test_a_reporters_data_can_be_deleted_for_good(hub):
     reporter = hub.person("reporter")
     phone = hub.new_phone(reporter.user)
@@ -144,7 +122,7 @@ def test_a_reporters_data_can_be_deleted_for_good(hub):
 
     assert not User.objects.filter(role="reporter").exists()
     assert [str(report.id) for report in Report.objects.all()] == [kept["id"]]
-    assert cases() == [("lsd", "vet-confirmed")]
+    assert cases() == [("lsd", "unreviewed")]
     assert [path.name[:36] for path in hub.config.folder.glob("photos/*/*")] == [kept["id"]]
     for path in hub.config.folder.glob("hub.sqlite3*"):
         assert not re.search(b"(?i)secretive|15550123", path.read_bytes())
@@ -169,28 +147,6 @@ def test_a_verdict_does_not_bury_what_the_hub_saw_meanwhile(hub):
     late = hub.act(report, "verdict", version=0, state="vet-confirmed", disease="lsd")
     assert (late.status_code, "the hub changed it" in late.text) == (409, True)
     assert listed(hub.vet) == [report["id"]]
-
-
-def test_merging_or_deleting_keeps_new_evidence_in_the_queue(hub):
-    lead, other = (hub.decide(hub.phone.send("lsd"), "rejected") for _ in range(2))
-    hub.phone.put_photo(other, jpeg())
-    hub.act(lead, "merge", other=other["id"])
-    assert listed(hub.vet) == [lead["id"]]
-    hub.administrator.post(f"/hub/reports/{lead['id']}/delete/")
-    assert listed(hub.vet) == [other["id"]]
-
-
-@pytest.mark.parametrize("end", ["separate", "delete"])
-def test_a_merged_reports_place_is_only_lent(hub, end):
-    owner, place = hub.person("reporter"), {"latitude": 7.654321, "longitude": 30}
-    lead = hub.new_phone(owner.user).send("lsd", place=None)
-    other = hub.phone.send("lsd", farm="Riverside", place=place)
-    hub.act(lead, "merge", other=other["id"])
-    assert Case.objects.get().latitude == 7.654321
-    assert "7.654321" not in owner.get(f"/hub/reports/{lead['id']}/").text
-    assert hub.act(other, end, hub.administrator).status_code == 302
-    left = Report.objects.get(id=lead["id"])
-    assert (left.place, left.farm.place, left.farm.cases.get().latitude) == (None, None, None)
 
 
 def test_a_farm_forgets_what_only_a_deleted_report_said(hub):

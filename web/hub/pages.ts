@@ -25,6 +25,10 @@ addEventListener("submit", (event) => {
   if (form.method !== "post") return;
   if (form.ariaBusy) event.preventDefault();
   form.ariaBusy = "true";
+  // Signing in again in another tab replaces the token that this page was drawn with.
+  const token = document.cookie.match(/(?:^|; )herdlens_csrf=(\w+)/)?.[1];
+  const field = form.querySelector<HTMLInputElement>("[name=csrfmiddlewaretoken]");
+  if (token && field) field.value = token;
   setTimeout(() => form.removeAttribute("aria-busy"), 20_000); // The browser may have given up.
 });
 addEventListener("pageshow", () => {
@@ -62,8 +66,13 @@ const KEYS: Record<string, () => void> = {
 addEventListener("keydown", (event) => {
   const target = event.target as HTMLInputElement;
   const command = event.ctrlKey || event.metaKey;
-  if (command && event.key === "Enter") {
-    if ((target.form?.getAttribute("id") ?? "verdict") === "verdict") press("[name=advance]");
+  if (event.key === "Enter") {
+    // A page is one form, so Enter must pick the button of the section that it was pressed in.
+    const section = target.closest("[data-section]") ?? document.getElementById("verdict");
+    if (section && (command || target.matches("input"))) {
+      event.preventDefault();
+      section.querySelector("button")?.click();
+    }
     return;
   }
   const typing = target.matches("textarea, select, input:not([type=radio], [type=checkbox])");

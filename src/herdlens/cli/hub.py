@@ -97,7 +97,7 @@ def import_files(
     bad = False
     # A folder that does not exist is more likely a slip of the pen than a wish for a second hub.
     with _opened(data, database, create=data is None or data.is_dir()):
-        from herdlens.hub.exchange.importing import import_file
+        from herdlens.hub.exchange.importers import import_file
 
         for path in files:
             with path.open("rb") as file:
@@ -119,7 +119,7 @@ def import_files(
 def export(output: Export, data: DataFolder = None, database: Database = None) -> None:
     """Export every report, to a .csv or a .geojson file."""
     with _opened(data, database):
-        from herdlens.hub.exchange.exporting import WRITERS
+        from herdlens.hub.exchange.exporters import WRITERS
         from herdlens.hub.models import Report
         from herdlens.hub.runtime.outputs import remove_abandoned
 

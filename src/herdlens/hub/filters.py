@@ -7,8 +7,9 @@ from uuid import UUID
 from django import forms
 from django.db.models import Q, QuerySet
 
+from herdlens.hub.forms import DayField
 from herdlens.hub.models import CONFIRMED, Case, Disease, Report, State, Team
-from herdlens.hub.pages import DayField, valid
+from herdlens.hub.pages import valid
 
 _GROUPS = {"confirmed": CONFIRMED, "reviewed": (State.SUSPECTED, *CONFIRMED)}
 _GROUP_CHOICES = [("reviewed", "Suspected or confirmed"), ("confirmed", "Confirmed, either way")]

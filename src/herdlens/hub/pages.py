@@ -1,16 +1,17 @@
 """What the hub's pages share: who may open one, forms, and lists in pages."""
 
 from collections.abc import Callable, Collection
+from pathlib import PurePosixPath
 from typing import Any
 
 from django import forms
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponseBase
-from django.urls import URLPattern, path
+from django.urls import URLPattern, is_valid_path, path, reverse
 
+from herdlens.hub import drafts
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.middleware import problem
 from herdlens.hub.models import Role, User
@@ -20,6 +21,8 @@ SIGNED_IN = tuple(Role)
 VETS = (Role.VET, Role.ADMINISTRATOR)
 ADMINISTRATORS = (Role.ADMINISTRATOR,)
 ROWS_A_PAGE = 50
+#: The names of the routes that answer GET.
+_OPENABLE: set[str] = set()
 
 
 class Request(HttpRequest):
@@ -37,11 +40,17 @@ def page(
 ) -> URLPattern:
     """A route under /hub/. It has to say who may use it, and how."""
     allowed = methods.replace("GET", "GET HEAD").split()
+    if "GET" in allowed:
+        _OPENABLE.add(name)
 
     def checked(request: HttpRequest, **parts: Any) -> HttpResponseBase:
         if roles is not None:
             if not isinstance(request.user, User):
-                return redirect_to_login(request.get_full_path())
+                if "GET" in allowed:
+                    return redirect_to_login(request.get_full_path())
+                if request.method == "POST":
+                    return drafts.sign_in_again(request, _page_above(request))
+                return redirect_to_login(_page_above(request))
             if request.user.role not in roles:
                 return problem(request, 403, "Your role does not allow this.")
         if request.method not in allowed:
@@ -56,18 +65,19 @@ def page(
     return path(f"hub/{route}", checked, name=name)
 
 
-class FormRenderer(TemplatesSetting):
-    """Lays every form out with the hub's own templates."""
-
-    form_template_name = "hub/includes/form.html"
-    field_template_name = "hub/includes/field.html"
+def with_query(request: HttpRequest, address: str) -> str:
+    """An address with this request's query, which holds the filters that led here."""
+    return f"{address}?{request.GET.urlencode()}" if request.GET else address
 
 
-class DayField(forms.DateField):
-    """A date that the browser asks for in the user's own way."""
-
-    widget = forms.DateInput(format="%Y-%m-%d", attrs={"type": "date"})
-    input_formats = ["%Y-%m-%d"]  # noqa: RUF012
+def _page_above(request: HttpRequest) -> str:
+    """The page that posts to this address, which is the nearest above it that can be opened."""
+    root = request.path.removesuffix(request.path_info)
+    above = (f"{parent}/" for parent in PurePosixPath(request.path_info).parents)
+    for address in above:
+        if (match := is_valid_path(address)) and match.url_name in _OPENABLE:
+            return with_query(request, root + address)
+    return reverse("queue")
 
 
 def posted(request: HttpRequest) -> Any:
@@ -94,6 +104,17 @@ def valid(form: forms.BaseForm) -> dict[str, Any]:
 def paged(request: HttpRequest, rows: QuerySet[Any, Any]) -> Page[Any]:
     """The page of a list that the address asks for."""
     return Paginator(rows, ROWS_A_PAGE).get_page(request.GET.get("page"))
+
+
+def paged_by_id(
+    request: HttpRequest, rows: QuerySet[Any, Any], details: QuerySet[Any, Any]
+) -> Page[Any]:
+    """As `paged`, for long lists. It finds the ids, which an index holds, and then `details`."""
+    page = paged(request, rows.values_list("id", flat=True))
+    ids = list(page)
+    found = details.in_bulk(ids)
+    page.object_list = [found[each] for each in ids if each in found]
+    return page
 
 
 def sentence(error: Exception) -> str:

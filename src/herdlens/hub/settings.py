@@ -42,7 +42,7 @@ TEMPLATES = [
         },
     }
 ]
-FORM_RENDERER = "herdlens.hub.pages.FormRenderer"
+FORM_RENDERER = "herdlens.hub.forms.FormRenderer"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"

@@ -62,7 +62,8 @@ class SignIn(views.LoginView):
         return super().post(request, *arguments, **options)
 
     def get_context_data(self, **values: Any) -> dict[str, Any]:
-        return super().get_context_data(**values, unclaimed=not User.objects.exists())
+        values |= {"unclaimed": not User.objects.exists(), "draft": self.request.POST.get("draft")}
+        return super().get_context_data(**values)
 
 
 class ChangePassword(views.PasswordChangeView):

@@ -30,7 +30,7 @@ def _reporter_field(help_text: str) -> "forms.ModelChoiceField[User]":
 class _TeamForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Team
-        fields = ("name",)
+        fields = ("name", "country", "admin1")
 
     def clean_name(self) -> str:
         """Compared here, because SQLite knows the letter case of ASCII only."""

@@ -17,7 +17,7 @@ from herdlens.hub import limits
 from herdlens.hub.accounts import tokens
 from herdlens.hub.api.shapes import BINARY, answers, binary_body
 from herdlens.hub.errors import RefusedError
-from herdlens.hub.exchange.exporting import Row, rows
+from herdlens.hub.exchange.exporters import Row, rows
 from herdlens.hub.models import ApiToken, Cluster, Report
 from herdlens.hub.releases.publishing import screener
 from herdlens.screening.findings import Finding

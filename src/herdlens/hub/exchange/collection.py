@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from django.db.models import Count, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Count, QuerySet
 from django.utils.crypto import salted_hmac
 
 from herdlens.files.tables import write_csv
 from herdlens.hub.errors import RefusedError
-from herdlens.hub.models import CONFIRMED, Entry, Photo, Report, State
+from herdlens.hub.models import CONFIRMED, Photo, Report, State
 from herdlens.hub.reports import photos
 from herdlens.hub.reports.farms import compared
 
@@ -37,13 +36,10 @@ def counts(reports: QuerySet[Report]) -> dict[str, int]:
 
 def members(reports: QuerySet[Report], *, exact: bool) -> Iterator[tuple[str, bytes]]:
     """Each file's name and contents. The manifest comes last."""
-    verdicts = Entry.objects.filter(report=OuterRef("lead")).exclude(state="").order_by("-id")
     chosen = (
         labelled(reports)
-        .select_related("report", "report__merged_into")
+        .select_related("report__merged_into", "report__reviewed_by")
         .defer("sent", "screening")
-        .annotate(lead=Coalesce("report__merged_into", "report"))
-        .annotate(vet=Subquery(verdicts.values("by__username")[:1]))
         .order_by("digest", "id")  # Which also hides the order of arrival.
     )
     # The same photo in two reports goes in once, and not at all if vets differ on it.
@@ -55,7 +51,7 @@ def members(reports: QuerySet[Report], *, exact: bool) -> Iterator[tuple[str, by
             jpeg := _read(photos.path_of(photo.report_id, photo.digest))
         ):
             done.add(photo.digest)
-            rows.append(_row(photo, photo.vet or "", exact))
+            rows.append(_row(photo, exact))
             yield rows[-1]["path"], jpeg
     if not rows:
         raise RefusedError("no reviewed photo has a class for training yet")
@@ -77,9 +73,11 @@ def _read(path: Path) -> bytes | None:
         return None
 
 
-def _row(photo: Photo, vet: str, exact: bool) -> dict[str, Any]:
+def _row(photo: Photo, exact: bool) -> dict[str, Any]:
     own = photo.report
-    lead = own.merged_into or own
+    lead = own
+    while lead.merged_into:
+        lead = lead.merged_into
 
     def name(kind: str, value: object) -> str:
         """A stand-in is the same in every export of this hub, and cannot be traced without it."""
@@ -90,7 +88,7 @@ def _row(photo: Photo, vet: str, exact: bool) -> dict[str, Any]:
     tag = compared(own.ear_tag)
     if 0 < len(tag) < _SHORTEST_OFFICIAL_TAG:
         tag = f"{lead.farm_id}/{tag}"
-    latitude, longitude = lead.place or (None, None)
+    latitude, longitude = own.place or lead.place or (None, None)
     as_sent = own.details["observed_at"]
     uncorrected = as_sent.startswith(str(own.observed_on))
     months = own.details.get("age_months")
@@ -107,8 +105,8 @@ def _row(photo: Photo, vet: str, exact: bool) -> dict[str, Any]:
         "species": own.details.get("species"),
         "breed": own.details.get("breed"),
         "age": None if months is None else round(months / 12, 1),
-        "vet_confirmed": str(lead.state in CONFIRMED).lower(),
-        "vet_id": name("vet", vet),
-        "state": lead.state,
+        "vet_confirmed": str(own.state in CONFIRMED).lower(),
+        "vet_id": name("vet", own.reviewed_by.username if own.reviewed_by else ""),
+        "state": own.state,
         "lesion_morphology": photo.morphology,
     }

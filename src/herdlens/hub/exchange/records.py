@@ -17,7 +17,9 @@ from herdlens.hub.errors import RefusedError
 from herdlens.hub.exchange import dates
 from herdlens.hub.exchange.tables import EMPRES, OUTBREAK_IN, SCREENING
 from herdlens.hub.models import Disease, Origin, Report, State
+from herdlens.hub.reports import herd
 from herdlens.hub.reports.farms import compared
+from herdlens.hub.reports.schema import digits
 from herdlens.hub.reports.urgency import CONCERNS, raise_concern
 from herdlens.screening.findings import FINDINGS, FLAGGED, Finding
 
@@ -40,7 +42,7 @@ SOURCE = (
     *("country", "region", "place_quality", "source", "serotype", "event_id", "reported"),
     *("destroyed", "slaughtered"),
 )
-_LONGEST = {"farm": 200, "ear_tag": 200, "path": 5000}
+_LONGEST = {"farm": 200, "ear_tag": 200, "country": 200, "region": 200, "path": 5000}
 
 
 class LeftOutError(RefusedError):
@@ -65,6 +67,10 @@ class Reader:
         report = Report(received_at=self._now, details=_details(cells))
         report.farm_name, report.ear_tag = cells.get("farm", ""), cells.get("ear_tag", "")
         report.latitude, report.longitude = _place(cells)
+        report.country, report.admin1 = cells.get("country", ""), cells.get("region", "")
+        report.callback_digits = digits(cells.get("callback_number", ""))
+        if slip := herd.contradiction_in(report):
+            raise RefusedError(slip)
         time = self._time(cells["date"]) if "date" in cells else None
         if time:
             report.observed_on = time.date()
@@ -173,10 +179,10 @@ def _count(cells: Cells, name: str) -> int:
     # A count is whole, so a separator before three digits can only mark thousands.
     text = cells[name]
     grouped = re.fullmatch(r"(\d{1,3}(?:[,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)(?:[.,]0{1,2})?", text)
-    digits = re.sub(r"\D", "", grouped[1]) if grouped else ""
-    if not 0 < len(digits) < 10:
+    figures = re.sub(r"\D", "", grouped[1]) if grouped else ""
+    if not 0 < len(figures) < 10:
         raise RefusedError(f"its {name.replace('_', ' ')}, {text[:40]!r}, is not a count")
-    return int(digits)
+    return int(figures)
 
 
 def _identity(*parts: str) -> uuid.UUID:

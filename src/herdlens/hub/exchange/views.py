@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 
 from herdlens.hub.errors import RefusedError
-from herdlens.hub.exchange import collection, exporting, importing
+from herdlens.hub.exchange import collection, exporters, importers
 from herdlens.hub.filters import ReportFilter
 from herdlens.hub.models import Batch, Disease, State
 from herdlens.hub.pages import Request, posted, sentence, status_of, valid
@@ -52,7 +52,7 @@ def import_page(request: Request) -> HttpResponse:
     if form.is_valid():
         upload = form.cleaned_data.pop("file")
         try:
-            outcome = importing.import_file(upload.file, upload.name, **form.cleaned_data)
+            outcome = importers.import_file(upload.file, upload.name, **form.cleaned_data)
         except RefusedError as error:
             form.add_error("file", sentence(error))
         else:
@@ -96,7 +96,7 @@ def download(request: Request) -> FileResponse:
         if kind == "zip":
             collection.write_zip(reports, file, exact=asked["exact"])
         else:
-            exporting.WRITERS[kind](reports, file)
+            exporters.WRITERS[kind](reports, file)
         cleanup.pop_all()
     file.seek(0)
     name = f"herdlens-{'photos' if kind == 'zip' else 'reports'}-{timezone.now():%Y-%m-%d}.{kind}"

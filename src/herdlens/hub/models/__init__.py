@@ -1,8 +1,18 @@
 """The hub's tables. The migrations are a stored format: add to them, and never edit one."""
 
+from herdlens.hub.models.cases import (
+    Case,
+    CaseEntry,
+    Cluster,
+    LabResult,
+    Notification,
+    Sample,
+    Visit,
+)
 from herdlens.hub.models.people import ApiToken, Invitation, Phone, Role, Team, User
 from herdlens.hub.models.reports import (
     CONFIRMED,
+    INCUBATION,
     Batch,
     Disease,
     Entry,
@@ -14,14 +24,16 @@ from herdlens.hub.models.reports import (
     Report,
     State,
 )
-from herdlens.hub.models.site import Delivery, Hub, Release, Webhook, write_lock
-from herdlens.hub.models.surveillance import Case, Cluster
+from herdlens.hub.models.site import Delivery, Hub, MailServer, Release, Webhook
+from herdlens.hub.models.tracking import write_lock
 
 __all__ = [
     "CONFIRMED",
+    "INCUBATION",
     "ApiToken",
     "Batch",
     "Case",
+    "CaseEntry",
     "Cluster",
     "Delivery",
     "Disease",
@@ -30,6 +42,9 @@ __all__ = [
     "Farm",
     "Hub",
     "Invitation",
+    "LabResult",
+    "MailServer",
+    "Notification",
     "Origin",
     "Phone",
     "Photo",
@@ -37,9 +52,11 @@ __all__ = [
     "Release",
     "Report",
     "Role",
+    "Sample",
     "State",
     "Team",
     "User",
+    "Visit",
     "Webhook",
     "write_lock",
 ]

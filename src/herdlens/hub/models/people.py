@@ -7,6 +7,8 @@ from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
 from django.utils import timezone
 
+from herdlens.hub.models.tracking import Tracked, TrackedQuerySet
+
 
 class Role(models.TextChoices):
     REPORTER = "reporter"
@@ -23,6 +25,11 @@ class User(AbstractBaseUser):
     is_active = models.BooleanField("may sign in", default=True)
     #: How many links to choose a password have been made. Only the latest works.
     links = models.PositiveIntegerField(default=0)
+    email = models.EmailField("e-mail address", blank=True)
+    email_urgent = models.BooleanField("send me urgent reports", default=False)
+    #: Only this team's urgent reports, or with none every team's.
+    email_team = models.ForeignKey("Team", models.SET_NULL, null=True, blank=True, related_name="+")
+    email_tasks = models.BooleanField("send me the cases that are assigned to me", default=False)
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
     USERNAME_FIELD = "username"
@@ -44,8 +51,19 @@ class User(AbstractBaseUser):
         return self.role == Role.ADMINISTRATOR
 
 
-class Team(models.Model):
+class Team(Tracked):
     name = models.CharField(max_length=100, unique=True)
+    country = models.CharField(max_length=200, blank=True)
+    admin1 = models.CharField(
+        "area",
+        max_length=200,
+        blank=True,
+        help_text="The province, region or district under which its cases are counted.",
+    )
+
+    objects = TrackedQuerySet.as_manager()
+    farm_lookups = ("report__farm",)
+    untracked_fields = frozenset({"name"})
 
     class Meta:
         ordering = ("name",)

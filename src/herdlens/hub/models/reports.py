@@ -1,6 +1,7 @@
 """Reports, their photos and their history."""
 
 import uuid
+from datetime import timedelta
 from typing import Any, ClassVar, NoReturn
 
 from django.db import models
@@ -8,6 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from herdlens.hub.models.people import Phone, Team, User
+from herdlens.hub.models.tracking import Tracked, TrackedQuerySet
 from herdlens.screening.findings import DISEASE_INFO
 
 #: A latitude and a longitude.
@@ -34,6 +36,10 @@ class State(models.TextChoices):
     LAB_CONFIRMED = "lab-confirmed", "Laboratory-confirmed"
 
 
+#: The incubation periods of WOAH's Terrestrial Code.
+INCUBATION: dict[str, timedelta] = {
+    code: timedelta(info.incubation_days) for code, info in DISEASE_INFO.items()
+}
 CONFIRMED = (State.VET_CONFIRMED, State.LAB_CONFIRMED)
 
 
@@ -51,7 +57,7 @@ class Batch(models.Model):
     added = models.IntegerField(default=0)
 
 
-class _Placed(models.Model):
+class Placed(models.Model):
     latitude = models.FloatField(null=True)
     longitude = models.FloatField(null=True)
 
@@ -65,7 +71,7 @@ class _Placed(models.Model):
         return self.latitude, self.longitude
 
 
-class Farm(_Placed):
+class Farm(Placed):
     """What reports are counted by. `reports.farms` decides which belong to one."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -76,9 +82,31 @@ class Farm(_Placed):
     cell = models.IntegerField(null=True, db_index=True)
     #: A larger square with its name, for finding its namesakes nearby.
     namesakes = models.CharField(max_length=220, db_index=True)
+    #: As it is written.
+    display_name = models.CharField(max_length=200, blank=True)
+    country = models.CharField(max_length=200, blank=True)
+    admin1 = models.CharField(max_length=200, blank=True)
+    #: A vet entered it, so it keeps its name and place whatever becomes of its reports.
+    registered = models.BooleanField(default=False)
+    #: Set while all its reports are merged into another farm's, so that lists show it once.
+    merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="merged")
+
+    class Meta:
+        indexes = (
+            models.Index(fields=("latitude", "longitude"), name="farm_places"),
+            models.Index(
+                fields=("display_name", "id", "merged_into", "team", "country", "admin1"),
+                name="farm_list",
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.display_name or "No name"
 
 
-class Report(_Placed):
+class Report(Placed, Tracked):
+    """Evidence. Nothing that is done to another report changes its findings or its verdict."""
+
     id = models.UUIDField(primary_key=True)
     origin = models.CharField(max_length=10, choices=Origin)
     phone = models.ForeignKey(Phone, models.PROTECT, null=True, related_name="reports")
@@ -89,8 +117,16 @@ class Report(_Placed):
     # A vet may correct these and the place. `details` keeps them as they came.
     observed_on = models.DateField(null=True)
     farm_name = models.CharField(max_length=200, blank=True)
+    #: Where these are blank, its team's apply.
+    country = models.CharField(max_length=200, blank=True)
+    admin1 = models.CharField(max_length=200, blank=True)
+
     farm = models.ForeignKey(Farm, models.PROTECT, related_name="reports")
+    #: The case that it tells of. `cases.derivation` sets it.
+    case = models.ForeignKey("Case", models.SET_NULL, null=True, related_name="reports")
     ear_tag = models.CharField(max_length=200, blank=True)
+    #: The digits of the call-back number, for searching.
+    callback_digits = models.CharField(max_length=30, blank=True)
 
     #: The most serious thing that the phone, the symptoms or the hub's screening point to.
     concern = models.CharField(max_length=20)
@@ -100,6 +136,11 @@ class Report(_Placed):
     state = models.CharField(max_length=20, choices=State, default=State.UNREVIEWED)
     #: The vet's, or until there is a verdict the concern's.
     disease = models.CharField(max_length=10, choices=Disease, blank=True)
+    #: With a rejection, the vet's name for what it is instead, such as ringworm.
+    condition = models.CharField(max_length=60, blank=True)
+    #: Who gave the verdict. An imported one has nobody.
+    reviewed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="verdicts")
+    #: Only a link: it counts on that report's farm, and with its case if the disease is the same.
     merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="merged")
     #: Goes up with each change that a vet must have seen before making another.
     version = models.IntegerField(default=0)
@@ -111,18 +152,26 @@ class Report(_Placed):
     #: In the keys of docs/hub-protocol.md. An import has only some, and adds `source`.
     details = models.JSONField()
 
+    objects = TrackedQuerySet.as_manager()
+    farm_lookups = ("farm", "merged_into__farm", "merged__farm")
+    untracked_fields = frozenset({"waiting", "version", "message", "urgency"})
+
     class Meta:
         # Each holds the columns that lists filter on, so that counting reads no report.
         indexes = (
             models.Index(
-                fields=("-urgency", "received_at", "id", "disease", "team", "observed_on"),
+                fields=(
+                    *("-urgency", "received_at", "id", "disease", "team", "observed_on"),
+                    *("country", "admin1", "origin"),
+                ),
                 condition=Q(waiting=True),
                 name="queue",
             ),
             models.Index(
                 fields=(
                     *("-received_at", "id", "state", "disease", "team", "observed_on"),
-                    *("farm_name", "ear_tag", "waiting"),
+                    *("farm_name", "ear_tag", "waiting", "country", "admin1", "callback_digits"),
+                    "case",
                 ),
                 name="latest",
             ),
@@ -132,6 +181,14 @@ class Report(_Placed):
     def code(self) -> str:
         """The start of the id, as pages show it."""
         return self.id.hex[:8]
+
+    @property
+    def area(self) -> tuple[str, str]:
+        """Its country and its first-level area."""
+        team = self.team
+        if team is None:
+            return self.country, self.admin1
+        return self.country or team.country, self.admin1 or team.admin1
 
 
 class Photo(models.Model):

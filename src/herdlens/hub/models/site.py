@@ -1,11 +1,9 @@
 """The hub's own settings, its published models and its webhooks."""
 
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db import models, transaction
+from django.db import models
 from django.utils import timezone
 
 from herdlens.hub.models.people import User
@@ -21,6 +19,8 @@ class Hub(models.Model):
     setup_digest = models.CharField(max_length=64, blank=True)
     #: The id of the last model that was given with --model.
     start_model = models.TextField(blank=True)
+    #: A migration sets this to have every case derived afresh.
+    cases_outdated = models.BooleanField(default=False)
     #: Clusters are out of date while these two differ.
     cases_revision = models.BigIntegerField(default=0)
     clusters_revision = models.BigIntegerField(default=0)
@@ -39,11 +39,26 @@ class Hub(models.Model):
         return float(getattr(self, f"{disease}_{kind}_km"))
 
 
-@contextmanager
-def write_lock() -> Iterator[Hub]:
-    """A transaction that waits for the others, so that PostgreSQL behaves as SQLite does."""
-    with transaction.atomic():
-        yield Hub.objects.select_for_update().get()
+class MailServer(models.Model):
+    """The SMTP server through which vets are e-mailed. There is one row at most."""
+
+    class Security(models.TextChoices):
+        STARTTLS = "starttls", "STARTTLS, usually on port 587"
+        TLS = "tls", "TLS, usually on port 465"
+        NONE = "none", "None, for a server on this computer"
+
+    host = models.CharField("server", max_length=253)
+    port = models.PositiveIntegerField(
+        default=587, validators=(MinValueValidator(1), MaxValueValidator(65535))
+    )
+    security = models.CharField(
+        "encryption", max_length=10, choices=Security, default=Security.STARTTLS
+    )
+    username = models.CharField("user name", max_length=200, blank=True)
+    password = models.CharField(max_length=200, blank=True)
+    sender = models.EmailField("sender's address")
+    #: Why the last attempt to send failed, if it did.
+    problem = models.CharField(max_length=200, blank=True)
 
 
 class Release(models.Model):

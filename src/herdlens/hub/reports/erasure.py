@@ -2,11 +2,10 @@
 
 from axes.utils import reset as forget_attempts
 from django.db import connection
-from django.db.models import F, QuerySet
+from django.db.models import ProtectedError, QuerySet
 
 from herdlens.hub.models import Batch, Erased, Invitation, Origin, Phone, Report, User, write_lock
-from herdlens.hub.reports import farms, merged_fields, photos
-from herdlens.hub.surveillance import cases
+from herdlens.hub.reports import photos
 
 _AT_ONCE = 500
 
@@ -30,17 +29,22 @@ def erase_reporter(reporter: User) -> int:
     count = sum(erase_phone(phone) for phone in reporter.phones.all())
     forget_attempts(username=reporter.username)
     Invitation.objects.filter(reporter=reporter).delete()
-    if reporter.entries.exists():  # They were once a vet, and histories name them.
-        User.objects.filter(id=reporter.id).update(is_active=False)
-    else:
+    try:
         reporter.delete()
+    except ProtectedError:  # They were once a vet, and histories name them.
+        User.objects.filter(id=reporter.id).update(is_active=False, email="")
     sweep()
     return count
 
 
 def undo_import(batch: Batch) -> int:
     """Take out a file's rows, so that it can be imported afresh. What vets worked on stays."""
-    untouched = batch.reports.exclude(origin=Origin.PHONE).filter(version=0)
+    untouched = (
+        batch.reports.exclude(origin=Origin.PHONE)
+        .filter(version=0, merged_into=None, merged=None)
+        .exclude(opened__history__isnull=False)
+        .exclude(farm__visits__isnull=False)
+    )
     count = _delete(untouched, remember=False)
     if not batch.reports.exists():
         batch.delete()
@@ -70,26 +74,10 @@ def _delete_records(reports: QuerySet[Report], *, remember: bool) -> int:
     count = 0
     while True:
         with write_lock():
-            farm_of = dict(reports.values_list("id", "farm_id")[:_AT_ONCE])
-            if not farm_of:
+            ids = list(reports.values_list("id", flat=True)[:_AT_ONCE])
+            if not ids:
                 return count
-            # Others' reports that were merged into these stand alone again.
-            freed = Report.objects.filter(merged_into__in=farm_of)
-            touched = {*farm_of.values(), *freed.values_list("farm_id", flat=True)}
-            freed.filter(merged_into__waiting=True).update(waiting=True)
-            freed.update(merged_into=None, version=F("version") + 1)
             if remember:
-                Erased.objects.bulk_create(Erased(id=report_id) for report_id in farm_of)
-            leads = list(
-                Report.objects.filter(merged__in=farm_of).exclude(id__in=farm_of).distinct()
-            )
-            Report.objects.filter(id__in=farm_of).delete()
-            for lead in leads:
-                touched.add(lead.farm_id)
-                lead.version += 1
-                merged_fields.settle(lead)
-                touched.add(lead.farm_id)
-            farms.redescribe(touched)
-            cases.recount(touched, announce=False)
-            cases.outdate_clusters()
-            count += len(farm_of)
+                Erased.objects.bulk_create(Erased(id=report_id) for report_id in ids)
+            Report.objects.filter(id__in=ids).delete()
+            count += len(ids)

@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date
 from pathlib import PureWindowsPath
-from uuid import UUID
+from typing import Any
+from uuid import UUID, uuid4
 
 from django.db.models import Q, QuerySet
 
-from herdlens.hub.models import Farm, Origin, Place, Report
-from herdlens.hub.surveillance.cases import INCUBATION
+from herdlens.hub.models import INCUBATION, Farm, Origin, Place, Report, Visit
 
 EARTH_KM = 6371.0
 #: Reports that give the same name are of one farm within this distance.
@@ -35,22 +35,45 @@ def assign(reports: Sequence[Report]) -> None:
 
 
 def move(report: Report) -> None:
-    """Save a report whose name or place has changed, with the farm that it is now of."""
-    before = report.farm_id
-    alone = not Report.objects.filter(farm=before).exclude(id=report.id).exists()
-    _assign([report], report.details.get("outbreak_in"), ignoring=before if alone else None)
-    report.save()
-    redescribe({before, report.farm_id})
+    """Set the farm of a report whose name or place has changed.
+
+    A farm that has no other report goes with it: it keeps its id, or hands over its visits.
+    """
+    before = report.farm
+    alone = not (before.registered or before.reports.exclude(id=report.id).exists())
+    _assign([report], report.details.get("outbreak_in"), ignoring=before.id if alone else None)
+    if alone:
+        Visit.objects.filter(farm=before).update(farm=report.farm_id)
 
 
-def redescribe(ids: Collection[UUID]) -> None:
-    """Name and place these farms by the reports that they have now, and by no other."""
-    described = {farm.id: farm for farm in Farm.objects.filter(id__in=ids)}
-    for farm in described.values():
-        farm.name, farm.namesakes, farm.latitude, farm.longitude, farm.cell = "", "", *[None] * 3
-    for report in Report.objects.filter(farm__in=ids).order_by("received_at", "id"):
-        _describe(described[report.farm_id], report)
-    _store(described.values())
+def register(name: str, place: Place | None, **columns: Any) -> Farm:
+    """The farm that a vet names, which is new unless a report so named would join one."""
+    latitude, longitude = place or (None, None)
+    team = columns.pop("team")
+    probe = Report(id=uuid4(), farm_name=name, latitude=latitude, longitude=longitude, team=team)
+    probe.details = {}
+    assign([probe])
+    farm = Farm.objects.get(id=probe.farm_id)
+    farm.registered, farm.display_name = True, farm.display_name or name
+    for column, value in columns.items():
+        setattr(farm, column, getattr(farm, column) or value or getattr(team, column, ""))
+    farm.save()
+    return farm
+
+
+def redescribe(farm: Farm, reports: Sequence[Report]) -> None:
+    """Have a farm forget a name or a place that none of its reports gives now, without saving."""
+    if not farm.registered:
+        if all(_name(report) != farm.name for report in reports):
+            farm.name = ""
+        if all(report.place != farm.place for report in reports):
+            farm.latitude = farm.longitude = None
+        farm.display_name = ""
+    for report in reports:
+        _describe(farm, report)
+    _index(farm)
+    written = (r.farm_name for r in reports if farm.name and compared(r.farm_name) == farm.name)
+    farm.display_name = farm.display_name or next(written, "")
 
 
 def _assign(reports: list[Report], source: str | None, ignoring: UUID | None) -> None:
@@ -90,7 +113,9 @@ def _assign(reports: list[Report], source: str | None, ignoring: UUID | None) ->
         if farm_id := stated.get(report.id):
             farm = by_id.get(farm_id) or Farm(id=farm_id)
         else:
-            farm = _match(report, found, outbreaks) or Farm(team_id=report.team_id)
+            farm = _match(report, found, outbreaks) or Farm(
+                id=ignoring or uuid4(), team_id=report.team_id
+            )
         before = looks(farm)
         if _describe(farm, report):
             changed[farm.id] = farm
@@ -115,10 +140,15 @@ def _describe(farm: Farm, report: Report) -> bool:
     name, place = farm.name or _name(report), farm.place or report.place
     if (name, place) == (farm.name, farm.place):
         return False
-    if place:
-        (farm.latitude, farm.longitude), farm.cell = place, _square(place, _SMALL)
-    farm.name, farm.namesakes = name, f"{place and _square(place, _LARGE)} {name}"
+    farm.name, (farm.latitude, farm.longitude) = name, place or (None, None)
+    _index(farm)
     return True
+
+
+def _index(farm: Farm) -> None:
+    place = farm.place
+    farm.cell = _square(place, _SMALL) if place else None
+    farm.namesakes = f"{place and _square(place, _LARGE)} {farm.name}"
 
 
 def _store(changed: Collection[Farm]) -> None:

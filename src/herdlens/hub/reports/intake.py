@@ -25,10 +25,9 @@ from herdlens.hub.models import (
     State,
     write_lock,
 )
-from herdlens.hub.reports import farms, photos
-from herdlens.hub.reports.schema import SentReport
+from herdlens.hub.reports import farms, herd, photos
+from herdlens.hub.reports.schema import SentReport, digits
 from herdlens.hub.reports.urgency import raise_concern
-from herdlens.hub.surveillance import cases
 
 #: A phone whose clock is earlier than this has lost the time.
 _FIRST_YEAR = 2000
@@ -85,7 +84,7 @@ def receive_photo(reports: QuerySet[Report], report_id: UUID, photo_id: UUID, jp
 
 def reopen(report: Report, cause: str, finding: str = "") -> None:
     """Put a report back in the queue, if it was rejected or the finding is another disease."""
-    report = Report.objects.get(id=report.merged_into_id or report.id)
+    report = Report.objects.get(id=report.id)
     differs = finding in Disease.values and finding != report.disease
     if (report.state == State.REJECTED or differs) and not report.waiting:
         Report.objects.filter(id=report.id).update(waiting=True)
@@ -122,7 +121,6 @@ def _adopt(report: Report, phone: Phone) -> None:
         Phone.objects.filter(id=phone.id).update(reporter=reporter)
     report.phone, report.team_id, report.batch = phone, report.team_id or phone.team_id, None
     report.save(update_fields=["phone", "team", "batch"])
-    cases.recount([report.farm_id], announce=False)
 
 
 def _add(sent: SentReport, report: Report, details: dict[str, Any]) -> None:
@@ -130,6 +128,7 @@ def _add(sent: SentReport, report: Report, details: dict[str, Any]) -> None:
     report.origin, report.details = Origin.PHONE, details
     report.team_id = report.phone.team_id if report.phone else None
     report.farm_name, report.ear_tag = (sent.farm or "").strip(), (sent.ear_tag or "").strip()
+    report.callback_digits = digits(sent.callback_number or "")
     if sent.place and (sent.place.latitude or sent.place.longitude):  # 0, 0 is a failed fix.
         report.latitude, report.longitude = sent.place.latitude, sent.place.longitude
     day, today = datetime.fromisoformat(sent.observed_at).date(), report.received_at.date()
@@ -142,7 +141,9 @@ def _add(sent: SentReport, report: Report, details: dict[str, Any]) -> None:
     if not believable:
         summary = f"The phone gave the date {day}, which cannot be right, so {today} is used"
         Entry.objects.create(report=report, summary=summary)
-    cases.recount([report.farm_id])
+    if slip := herd.contradiction_in(report):  # A report never changes, so a refusal would lose it.
+        summary = f"The phone's counts are left out of all totals: {slip}"
+        Entry.objects.create(report=report, summary=summary)
 
 
 def _refuse_erased(report_id: UUID) -> None:

@@ -8,7 +8,6 @@ from herdlens.hub.releases.publishing import screener
 from herdlens.hub.reports import photos
 from herdlens.hub.reports.intake import reopen
 from herdlens.hub.reports.urgency import CONCERNS, raise_concern
-from herdlens.hub.surveillance import cases
 from herdlens.screening.findings import Finding
 
 
@@ -18,9 +17,7 @@ def screen_waiting() -> None:
         screening = _screen(photo)
         with write_lock():
             if Photo.objects.filter(id=photo.id).update(screening=screening, to_screen=False):
-                report = Report.objects.get(id=photo.report_id)
-                for concerned in filter(None, (report, report.merged_into)):
-                    _take_into_account(concerned, screening["finding"])
+                _take_into_account(Report.objects.get(id=photo.report_id), screening["finding"])
 
 
 def _screen(photo: Photo) -> dict[str, Any]:
@@ -41,4 +38,3 @@ def _take_into_account(report: Report, finding: str) -> None:
         summary = f"The hub's screening raised the urgency to: {CONCERNS[report.concern]}"
         Entry.objects.create(report=report, summary=summary)
         reopen(report, "The hub's screening saw more than the phone's", finding)
-        cases.recount([report.farm_id])

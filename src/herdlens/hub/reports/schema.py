@@ -18,6 +18,11 @@ def storable(text: Any) -> Any:
     return _UNSTORABLE.sub("\ufffd", text) if isinstance(text, str) else text
 
 
+def digits(number: str) -> str:
+    """A phone number as it is searched: without a leading 0, which its full form lacks."""
+    return re.sub("[^0-9]", "", number).lstrip("0")[:30]
+
+
 def _time(text: str) -> str:
     datetime.fromisoformat(text)
     return text

@@ -8,108 +8,108 @@ from django.contrib import messages
 from django.db.models import Count, Q, QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
-from herdlens.hub.errors import ConflictError, RefusedError
+from herdlens.hub import drafts
+from herdlens.hub.errors import RefusedError
 from herdlens.hub.filters import QueueFilter
+from herdlens.hub.forms import EditForm
 from herdlens.hub.models import Photo, Report, User
-from herdlens.hub.pages import Request, paged, sentence, valid
-from herdlens.hub.reports import erasure, merged_fields, photos
+from herdlens.hub.pages import Request, paged_by_id, sentence, valid, with_query
+from herdlens.hub.reports import erasure, photos, presenters
 from herdlens.hub.reports.urgency import CONCERNS
-from herdlens.hub.review import decisions, facts
-from herdlens.hub.review.forms import CorrectionForm, MergeForm, VerdictForm, VersionedForm
+from herdlens.hub.review import services
+from herdlens.hub.review.forms import CorrectionForm, MergeForm, VerdictForm, VersionForm
+
+_FORMS = (VerdictForm, CorrectionForm, MergeForm)
 
 
 def queue(request: Request) -> HttpResponse:
     """For a vet, the most urgent first. For a reporter, their own."""
     form = QueueFilter(request.GET) if request.user.reviews else None
     reports = form.reports() if form else _visible(request.user).order_by("-received_at", "id")
-    page = paged(request, reports.values_list("id", flat=True))
-    ids = list(page)  # Ids first, which an index holds, so that a late page reads no more rows.
     counted = Report.objects.annotate(
         listed=Count("photos"), arrived=Count("photos", filter=~Q(photos__digest=""))
     )
-    found = counted.select_related("team").in_bulk(ids)
-    rows = [
-        (found[each], CONCERNS[found[each].concern], facts.symptoms(found[each]))
-        for each in ids
-        if each in found
-    ]
+    page = paged_by_id(request, reports, counted.select_related("team"))
+    rows = [(each, CONCERNS[each.concern], presenters.warning_signs(each)) for each in page]
     waiting = form is not None and not form.cleaned_data["state"]
     context = {"form": form, "rows": page, "reports": rows, "waiting": waiting}
     return render(request, "hub/review/queue.html", context)
 
 
-def report(request: Request, report_id: UUID, status: int = 200, **forms: Any) -> HttpResponse:
+def report(
+    request: Request, report_id: UUID, invalid: EditForm | None = None, status: int = 200
+) -> HttpResponse:
     shown = get_object_or_404(_visible(request.user), id=report_id)
-    reviews = request.user.reviews
-    if not reviews:
-        merged_fields.give_back(shown)  # It may be another reporter's place.
-    merged = list(shown.merged.all()) if reviews else []
-    pictures = list(Photo.objects.filter(report__in=[shown, *merged]))
-    verdict = VerdictForm(forms.get("verdict"), shown, pictures)
-    editable = reviews and not shown.merged_into_id
     context: dict[str, Any] = {
         "report": shown,
         "concern": CONCERNS[shown.concern],
-        "facts": facts.facts(shown),
-        "photos": [_photo_panel(photo, verdict if editable else None) for photo in pictures],
+        "facts": presenters.facts(shown),
     }
-    if reviews:
+    merged = []
+    if request.user.reviews:
+        typed, merged = drafts.take(request), list(shown.merged.all())
         same_farm = shown.farm.reports.filter(merged_into=None).exclude(id=shown.id)
         context |= {
-            "editable": editable,
-            "verdict": verdict,
-            "correction": CorrectionForm(forms.get("correction"), shown),
-            "merged": [(other, facts.facts(other)) for other in merged],
-            "same_farm": same_farm.order_by("-received_at")[:10],
+            **{form.section: form(shown, typed) for form in _FORMS},
+            **({invalid.section: invalid} if invalid else {}),
+            # She has been told of any conflict, unless a slip in the form stopped the save first.
+            "version": typed.get("version", shown.version) if invalid else shown.version,
+            "merged": [(other, presenters.facts(other)) for other in merged],
+            "same_farm": same_farm.exclude(merged=shown).order_by("-received_at")[:10],
             "history": shown.history.select_related("by"),
             "next": _next(request, shown),
         }
+    pictures = Photo.objects.filter(report__in=[shown, *merged])
+    context["photos"] = [_photo_panel(photo, context.get("verdict")) for photo in pictures]
     return render(request, "hub/review/report.html", context, status=status)
 
 
 def decide(request: Request, report_id: UUID) -> HttpResponse:
-    shown = get_object_or_404(Report, id=report_id)
-    pictures = Photo.objects.filter(report__in=[shown, *shown.merged.all()])
-    form = VerdictForm(request.POST, shown, list(pictures))
-    if again := _try(request, report_id, "verdict", form, decisions.decide):
-        return again
-    shown.refresh_from_db()
-    if shown.waiting:
-        messages.warning(request, "Saved, but a photo has arrived since. Look at it too.")
-        return _to(request, shown.id)
-    messages.success(request, f"Report {shown.code}: {shown.get_state_display().lower()}.")
-    if "advance" not in request.POST:
-        return _to(request, report_id)
-    most_urgent = _waiting(request).first()
-    return _to(request, most_urgent) if most_urgent else redirect("queue")
+    def save(form: VerdictForm) -> str | None:
+        services.decide(report_id, _version(request), request.user, **form.verdict())
+        saved = Report.objects.get(id=report_id)
+        if saved.waiting:
+            messages.warning(request, "Saved, but a photo has arrived since. Look at it too.")
+            return None
+        messages.success(request, f"Report {saved.code}: {saved.get_state_display().lower()}.")
+        if "advance" not in request.POST:
+            return None
+        if CorrectionForm(saved, request.POST).edits:
+            messages.warning(request, "Your correction is not saved yet.")
+            return None
+        most_urgent = _waiting(request).first()
+        return _address(request, most_urgent) if most_urgent else reverse("queue")
+
+    return _submit(request, report_id, VerdictForm, save)
 
 
 def correct(request: Request, report_id: UUID) -> HttpResponse:
-    form = CorrectionForm(request.POST, get_object_or_404(Report, id=report_id))
-    if again := _try(request, report_id, "correction", form, decisions.correct):
-        return again
-    messages.success(request, "The correction was saved.")
-    return _to(request, report_id)
+    def save(form: CorrectionForm) -> None:
+        services.correct(report_id, _version(request), request.user, **form.cleaned_data)
+        messages.success(request, "The correction was saved.")
+
+    return _submit(request, report_id, CorrectionForm, save)
 
 
 def merge(request: Request, report_id: UUID) -> HttpResponse:
-    try:
-        given = valid(MergeForm(request.POST))
-        other, seen = given["other"], given["other_version"]
-        seen = other.version if seen is None else seen
-        decisions.merge(report_id, given["version"], request.user, other.id, seen)
-    except RefusedError as error:
-        messages.error(request, sentence(error))
-        return report(request, report_id, error.status)
-    messages.success(request, f"Report {other.code} is now part of this one.")
-    return _to(request, report_id)
+    def save(form: MergeForm) -> None:
+        other = form.cleaned_data["other"]
+        services.merge(report_id, request.user, other.id)
+        waits = " It waits for a verdict of its own." * other.waiting
+        messages.success(request, f"Report {other.code} is now merged into this one.{waits}")
+
+    return _submit(request, report_id, MergeForm, save)
 
 
 def separate(request: Request, report_id: UUID) -> HttpResponse:
-    decisions.separate(report_id, valid(VersionedForm(request.POST))["version"], request.user)
-    messages.success(request, "The report stands alone again, and is back in the queue.")
-    return _to(request, report_id)
+    try:
+        services.separate(report_id, request.user)
+    except RefusedError as error:
+        return _refused(request, report_id, error)
+    messages.success(request, "The report stands alone again.")
+    return _back(request, report_id)
 
 
 def erase(request: Request, report_id: UUID) -> HttpResponse:
@@ -151,27 +151,37 @@ def _photo_panel(record: Photo, verdict: VerdictForm | None) -> dict[str, Any]:
     names = (f"choice_{record.id}", f"morphology_{record.id}")
     return {
         "record": record,
-        "phone": facts.look(record.sent),
-        "hub": record.screening and facts.look(record.screening),
-        "fields": [verdict[name] for name in names] if verdict and record.digest else [],
+        "phone": presenters.look(record.sent),
+        "hub": record.screening and presenters.look(record.screening),
+        "fields": [verdict[name] for name in names if verdict and name in verdict.fields],
     }
 
 
-def _try(
-    request: Request, report_id: UUID, name: str, form: VersionedForm, change: Callable[..., None]
-) -> HttpResponse | None:
-    """Make a change, or show the page again with what the vet typed."""
-    typed, status = request.POST.copy(), 422
+def _submit(
+    request: Request, report_id: UUID, form_class: Any, save: Callable[[Any], str | None]
+) -> HttpResponse:
+    """Save one form of a report's page, or show the page again. `save` may say where to go on."""
+    form = form_class(get_object_or_404(Report, id=report_id), request.POST, bound=True)
+    if not form.is_valid():
+        return report(request, report_id, form, 422)
     try:
-        if form.is_valid():
-            change(report_id, by=request.user, **form.cleaned_data)
-            return None
+        onward = save(form)
     except RefusedError as error:
-        messages.error(request, sentence(error))
-        status = error.status
-        if isinstance(error, ConflictError):  # Now that they have been told, they may save again.
-            typed["version"] = str(get_object_or_404(Report, id=report_id).version)
-    return report(request, report_id, status, **{name: typed})
+        return _refused(request, report_id, error)
+    return redirect(onward) if onward else _back(request, report_id, form)
+
+
+def _refused(request: Request, report_id: UUID, error: RefusedError) -> HttpResponse:
+    messages.error(request, sentence(error))
+    return report(request, report_id, status=error.status)
+
+
+def _back(request: Request, report_id: UUID, *saved: EditForm) -> HttpResponse:
+    return drafts.redirect_with(request, _address(request, report_id), *saved)
+
+
+def _version(request: Request) -> int:
+    return int(valid(VersionForm(request.POST))["version"])
 
 
 def _waiting(request: Request) -> QuerySet[Report, UUID]:
@@ -190,8 +200,5 @@ def _next(request: Request, after: Report) -> UUID | None:
     )
 
 
-def _to(request: Request, report_id: UUID) -> HttpResponse:
-    response = redirect("report", report_id)
-    if request.GET:
-        response["Location"] += f"?{request.GET.urlencode()}"
-    return response
+def _address(request: Request, report_id: UUID) -> str:
+    return with_query(request, reverse("report", args=[report_id]))

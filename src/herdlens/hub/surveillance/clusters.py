@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from herdlens.hub.models import (
     CONFIRMED,
+    INCUBATION,
     Case,
     Cluster,
     Disease,
@@ -21,7 +22,6 @@ from herdlens.hub.models import (
     write_lock,
 )
 from herdlens.hub.surveillance import webhooks
-from herdlens.hub.surveillance.cases import INCUBATION
 
 MIN_FARMS = 3
 
@@ -53,7 +53,7 @@ def refresh() -> None:
         Cluster.objects.filter(id__in=earlier).delete()
         # A case that has changed since `found` was worked out must not be cut off.
         if now.cases_revision == hub.cases_revision:
-            marked = Case.objects.filter(cluster__isnull=False).values_list("id", flat=True)
+            marked = Case.all_objects.filter(cluster__isnull=False).values_list("id", flat=True)
             _mark(list(set(marked) - {case.id for _, members in found for case in members}), None)
         Hub.objects.update(clusters_revision=hub.cases_revision)
 
@@ -115,4 +115,4 @@ def _store(cluster: Cluster, members: list[_Member], earlier: dict[int, Cluster]
 
 def _mark(cases: list[int], cluster: Cluster | None) -> None:
     for start in range(0, len(cases), 10_000):
-        Case.objects.filter(id__in=cases[start : start + 10_000]).update(cluster=cluster)
+        Case.all_objects.filter(id__in=cases[start : start + 10_000]).update(cluster=cluster)

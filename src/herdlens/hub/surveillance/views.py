@@ -12,12 +12,12 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from herdlens.hub.cases.derivation import outdate_clusters
 from herdlens.hub.filters import CaseFilter
 from herdlens.hub.middleware import POLICY
-from herdlens.hub.models import Cluster, Disease, Hub, Report, State, write_lock
+from herdlens.hub.models import INCUBATION, Cluster, Disease, Hub, Report, State, write_lock
 from herdlens.hub.pages import Request, paged, posted, status_of, valid
 from herdlens.hub.surveillance import curves, map_layers
-from herdlens.hub.surveillance.cases import INCUBATION, outdate_clusters
 from herdlens.hub.surveillance.clusters import MIN_FARMS, is_active
 
 _ZONES = ("protection", "surveillance")
@@ -94,7 +94,7 @@ def map_square(request: Request) -> HttpResponse:
     )
     listed = [
         {
-            "farm": case.report.farm_name,
+            "farm": case.farm_name,
             "state": case.get_state_display(),
             "day": case.first_on,
             "url": reverse("report", args=[case.report_id]),

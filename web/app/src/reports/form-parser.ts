@@ -24,7 +24,8 @@ export function parseReportDetails(
   const callback = field("callback_number") && normalisePhoneNumber(field("callback_number"));
   if (callback === null) return "problem.number";
   const herd = { total: count("total"), sick: count("sick"), dead: count("dead") };
-  if (herd.total !== null && (herd.sick ?? 0) > herd.total) return "problem.counts";
+  const most = Math.max(herd.sick ?? 0, herd.dead ?? 0);
+  if (herd.total !== null && most > herd.total) return "problem.counts";
   const asked = hasGalleryPhoto(check);
   return {
     observed_at: asked ? field("date") : check.checked_at,

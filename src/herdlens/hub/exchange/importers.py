@@ -20,7 +20,6 @@ from herdlens.hub.exchange.tables import SCREENING, Row, read_rows
 from herdlens.hub.models import Batch, Erased, Report, write_lock
 from herdlens.hub.reports import farms, intake
 from herdlens.hub.reports.schema import SentReport, explain, storable
-from herdlens.hub.surveillance import cases
 
 #: Phones' reports wait for one such batch at most.
 _AT_ONCE = 500
@@ -153,7 +152,6 @@ def _store(read: list[tuple[int, Report]], batch: Batch, outcome: Outcome) -> No
         if fresh:
             farms.assign(fresh)
             Report.objects.bulk_create(fresh)
-            cases.recount({report.farm_id for report in fresh}, announce=False)
             Batch.objects.filter(id=batch.id).update(added=F("added") + len(fresh))
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from herdlens.hub.models import Report
+from herdlens.hub.reports.herd import contradiction_in
 from herdlens.screening.advice import percent, title
 from herdlens.screening.findings import DISEASES, Finding
 
@@ -28,6 +29,13 @@ def symptoms(report: Report, answer: str = "yes") -> str:
     return ", ".join(words for name, words in _SYMPTOMS.items() if answers.get(name) == answer)
 
 
+def warning_signs(report: Report) -> str:
+    """Its symptoms and its sick and dead, as lists show them."""
+    herd = report.details.get("herd", {})
+    counts = (f"{herd[name]:,} {name}" for name in ("sick", "dead") if herd.get(name))
+    return ", ".join(filter(None, (symptoms(report), *counts)))
+
+
 def facts(report: Report) -> list[tuple[str, object]]:
     """Each thing that the report says, with its name."""
     details = report.details
@@ -35,10 +43,12 @@ def facts(report: Report) -> list[tuple[str, object]]:
     counts = (f"{herd[name]:,} {name}" for name in ("total", "sick", "dead") if name in herd)
     years, months = divmod(details.get("age_months", 0), 12)
     listed = {
+        "Area": ", ".join(filter(None, report.area[::-1])),
         "Symptoms": symptoms(report),
         "Not seen": symptoms(report, "no"),
         "Not sure of": symptoms(report, "unknown"),
-        "Herd": ", ".join(counts),
+        "Herd": ", ".join(counts)
+        + " (cannot be right, so not counted)" * bool(contradiction_in(report)),
         "Ear tag": report.ear_tag,
         "Species": details.get("species"),
         "Breed": details.get("breed"),
@@ -53,7 +63,11 @@ def facts(report: Report) -> list[tuple[str, object]]:
         "Phone's result": "result" in details
         and title(details["result"]) + ", with gaps in the check" * details["incomplete"],
         "Language": _LANGUAGES.get(details.get("language"), details.get("language")),
-        **{name.replace("_", " ").capitalize(): value for name, value in source.items()},
+        **{
+            name.replace("_", " ").capitalize(): value
+            for name, value in source.items()
+            if name not in ("country", "region")
+        },
     }
     return [(name, value) for name, value in listed.items() if value]
 

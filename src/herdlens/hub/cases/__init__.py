@@ -1,0 +1,1 @@
+"""Cases: how they follow from reports, and what vets do to follow them up."""
