@@ -47,6 +47,7 @@ def systems(
         "tokens": ApiToken.objects.order_by("-id"),
         "webhooks": Webhook.objects.order_by("id"),
         "deliveries": Delivery.objects.select_related("webhook").order_by("-id")[:30],
+        "now": timezone.now(),
         "api": f"{current().url}api/v1/",
         "secret": _new_secret(request),
     }
@@ -80,7 +81,7 @@ def add_webhook(request: Request) -> HttpResponse:
 
 def ping_webhook(request: Request, webhook_id: int) -> HttpResponse:
     webhook = get_object_or_404(Webhook, id=webhook_id)
-    webhook.deliveries.filter(delivered_at=None).update(due_at=timezone.now())
+    webhooks.resume(webhook)
     webhooks.announce("ping", "", only=webhook)
     messages.success(request, "A ping is on its way, with anything that had not been delivered.")
     return redirect("systems")

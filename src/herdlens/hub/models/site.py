@@ -1,5 +1,6 @@
 """The hub's own settings, its published models and its webhooks."""
 
+import re
 import uuid
 
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -76,6 +77,14 @@ class Release(models.Model):
 class Webhook(models.Model):
     url = models.CharField("address", max_length=500)
     secret = models.CharField(max_length=100)
+    #: When it answered 410 Gone.
+    disabled_at = models.DateTimeField(null=True)
+    #: The time that its last Retry-After named.
+    paused_until = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        """Its address, without any user name and password."""
+        return re.sub(r"(?<=://)[^/?#]*@", "…@", self.url, count=1)
 
 
 class Delivery(models.Model):
