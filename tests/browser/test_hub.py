@@ -6,6 +6,7 @@ Set HERDLENS_SCREENSHOTS to a folder to look at its pages.
 import os
 import re
 import threading
+import time
 import zipfile
 from pathlib import Path
 
@@ -169,6 +170,49 @@ def test_from_a_phone_with_no_signal_to_a_new_model(
         phone.tap("Send and refresh")
         phone.page.locator("[data-contact=done]").wait_for()
         assert Model(partless_model).id in vet.text("hub/teams/1/")
+
+
+def test_the_map_keeps_its_view_lists_everything_and_takes_keys(desk, tmp_path, toy_model):
+    village = [f"Village {number},1,30,2024-01-01" for number in range(30)]
+    cluster = [f"Farm {number},{5 + number / 100},35,2024-01-01" for number in range(11)]
+    table = "\n".join(["farm,lat,lon,date", *village, *cluster]).encode()
+    with RunningHub(tmp_path / "hub", "--model", toy_model) as hub:
+        chief = hub.administrator()
+        chief.post("hub/import/", file=("a.csv", table), disease="lsd", state="vet-confirmed")
+        desk.goto(f"{hub.url}hub/map/")
+        fill(desk, "Sign in", username="chief", password=PASSWORD)
+        desk.locator("#map").focus()
+        desk.keyboard.press("+")
+        desk.wait_for_url(re.compile("#"))
+        desk.goto(f"{hub.url}hub/map/#1,30,16")
+        desk.wait_for_url(re.compile("#1.00000,30.00000,16$"))
+        desk.get_by_label("Disease").select_option("lsd")
+        with desk.expect_event("load"):
+            fill(desk, "Filter")
+        assert re.search("disease=lsd.*#1.00000,30.00000,16$", desk.url)
+
+        marker, listed = desk.get_by_role("button", name="LSD: 30"), desk.locator("#map li a")
+        marker.focus()
+        desk.keyboard.press("Enter")
+        expect(listed).to_have_count(25)
+        expect(listed.first).to_be_focused()
+        fill(desk, "Show more")
+        expect(listed).to_have_count(30)
+        assert len(set(listed.all_inner_texts())) == 30
+        desk.keyboard.press("Escape")
+        expect(marker).to_be_focused()
+
+        desk.get_by_label("FMD protection").fill("25")
+        desk.keyboard.press("Tab")
+        expect(desk.get_by_label("FMD surveillance")).to_have_value("25")
+
+        deadline, found = time.monotonic() + PATIENCE_MS / 1000, []
+        while not found and time.monotonic() < deadline:  # They are worked out in the background.
+            found = re.findall(r"map/\?cluster=\d+", chief.text("hub/clusters/?order=size"))
+            time.sleep(0.2)
+        desk.goto(f"{hub.url}hub/{found[-1]}")
+        expect(desk.locator("[data-row]")).to_have_count(11)
+        expect(desk.locator(".spot").nth(5)).to_be_visible()  # From zoom 8 they were one or two.
 
 
 def test_every_page_is_usable_at_a_phones_width(desk, request, tmp_path, toy_model):

@@ -1,19 +1,23 @@
 """Counting farms, the map, curves, clusters and webhooks."""
 
+import html
 import re
 import threading
-from datetime import date
+from base64 import b64encode
+from datetime import date, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
 import standardwebhooks
 from acting import ago, cases, imported, near
+from django.forms import model_to_dict
 from django.utils import timezone
+from django.utils.http import http_date
 from sklearn.cluster import DBSCAN
 from sklearn.metrics.pairwise import haversine_distances
 
-from herdlens.hub.models import Case, Cluster, Delivery, Farm, Report, Webhook
+from herdlens.hub.models import Case, Cluster, Delivery, Farm, Hub, Report, Webhook
 from herdlens.hub.surveillance import clusters, curves, dbscan, webhooks
 
 WORLD = "south=-90&north=90&west=-180&east=180"
@@ -145,10 +149,11 @@ def receiver():
             server.heard.append((self.path, body, dict(self.headers)))
             self.send_response(server.answers.pop(0) if server.answers else 204)
             self.send_header("Location", "/elsewhere")
+            self.send_header("Retry-After", server.retry_after)
             self.end_headers()
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.heard, server.answers = [], []
+        server.heard, server.answers, server.retry_after = [], [], "soon"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -182,6 +187,58 @@ def test_webhooks_are_signed_retried_and_carry_only_ids(hub, receiver):
     assert events[2]["data"] == {"report_id": report["id"], "url": link}
     assert events[3]["data"].keys() == {"cluster_id", "url"}
     assert hub.vet.get(events[3]["data"]["url"]).status_code == 200
+
+
+def test_a_webhooks_password_is_sent_and_never_shown(hub, receiver):
+    url = f"http://lab:p%40ss%3Aw%C3%B6rd@127.0.0.1:{receiver.server_port}/in"
+    hub.administrator.post("/hub/webhooks/", {"url": url})
+    hub.phone.send()
+    webhooks.deliver_due()
+    ((path, _, headers),) = receiver.heard
+    assert (path, headers["Host"]) == ("/in", f"127.0.0.1:{receiver.server_port}")
+    assert headers["Authorization"] == f"Basic {b64encode('lab:p@ss:wörd'.encode()).decode()}"
+    assert "p%40ss" not in hub.administrator.get("/hub/systems/").text
+
+
+def test_a_receiver_can_ask_for_a_pause_or_a_stop(hub, receiver):
+    def heard_after_an_event():
+        webhooks.announce("ping", "")
+        webhooks.deliver_due()
+        return len(receiver.heard)
+
+    url, hour = f"http://127.0.0.1:{receiver.server_port}/", timedelta(hours=1)
+    webhook = Webhook.objects.create(url=url, secret=webhooks.new_secret())
+    in_two_hours = http_date((timezone.now() + 2 * hour).timestamp())
+    for header, hours in (("3600", 1), (in_two_hours, 2), ("9" * 400, 24)):
+        receiver.heard, receiver.answers, receiver.retry_after = [], [429], header
+        assert (heard_after_an_event(), heard_after_an_event()) == (1, 1)
+        assert round((Webhook.objects.get().paused_until - timezone.now()) / hour, 1) == hours
+        webhooks.resume(webhook)
+
+    receiver.heard, receiver.answers = [], [410]
+    assert (heard_after_an_event(), heard_after_an_event()) == (1, 1)
+    assert "410 Gone" in hub.administrator.get("/hub/systems/").text
+    hub.administrator.post(f"/hub/webhooks/{webhook.id}/ping/")
+    webhooks.deliver_due()
+    assert Delivery.objects.exclude(delivered_at=None).count() == Delivery.objects.count() == 8
+
+
+def test_a_year_in_trends_is_the_calendar_year(hub):
+    days = ("2015-12-31", "2016-01-01", "2016-12-31", "2018-12-31")
+    rows = [f"{north},30,{day}" for north, day in enumerate(days)]
+    imported("\n".join(["lat,lon,date", *rows]), disease="lsd", state="suspected")
+    links = re.findall(r'href="(\?since[^"]+)">(\d+)', hub.vet.get("/hub/trends/").text)
+    assert [year for _, year in links] == ["2015", "2016", "2018"]
+    assert "Suspected <strong>2<" in hub.vet.get(f"/hub/trends/{html.unescape(links[1][0])}").text
+
+
+def test_a_protection_zone_is_no_wider_than_its_surveillance_zone(hub):
+    def save(protection):
+        fields = model_to_dict(Hub.objects.get())
+        return hub.administrator.post("/hub/settings/", fields | {"fmd_protection_km": protection})
+
+    assert "cannot be wider" in save(10.5).text
+    assert save(10).status_code == 302
 
 
 def test_each_listed_outbreak_counts_and_two_sources_count_it_once(hub):

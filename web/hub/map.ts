@@ -11,6 +11,8 @@ interface Setup {
   bounds: [] | [south: number, west: number, north: number, east: number];
   data: string;
   square: string;
+  /** Whether the page shows one cluster. */
+  cluster: boolean;
   tiles: string;
   credit: string;
 }
@@ -44,6 +46,8 @@ const [land, zones, clusters, spots] = [150, 350, 410, 420].map((zIndex) => {
 }) as [Level, Level, Level, Level];
 type Level = { pane: string; group: L.LayerGroup };
 let asking: AbortController | undefined;
+/** The key of the marker that has the focus or an open popup. Each move redraws the markers. */
+let activeMarker: string | undefined;
 
 function element(tag: string, ...contents: (string | Node)[]): HTMLElement {
   const made = document.createElement(tag);
@@ -87,15 +91,50 @@ async function refresh(): Promise<void> {
   query.set("reach", String(reach));
   try {
     const data = await ask<Data>(setup.data, query, signal);
+    const hadFocus = document.activeElement?.matches("[data-marker]");
     drawZones(data.zones.centres);
     drawClusters(data.clusters);
     spots.group.clearLayers();
     for (const spot of data.spots.sort((a, b) => total(b) - total(a))) drawSpot(spot, query);
+    if (hadFocus) focusMarker();
     byId("map-note").textContent = data.spots.length ? data.zones.note : "No cases in this view.";
   } catch {
     if (signal.aborted) return;
     byId("map-note").textContent = "The cases could not be loaded. Reload the page.";
   }
+}
+
+/** Lets the mouse and the keyboard open a marker's popup. */
+function makeButton(marker: L.Path, key: string, label: string, open: () => void): void {
+  const shape = marker.getElement() as SVGElement;
+  Object.assign(shape, { tabIndex: 0, role: "button", ariaLabel: label });
+  shape.dataset.marker = key;
+  shape.addEventListener("focus", () => {
+    activeMarker = key;
+  });
+  shape.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    open();
+  });
+}
+
+function focusMarker(): void {
+  const marker = document.querySelector<SVGElement>(`[data-marker="${activeMarker}"]`);
+  (marker ?? map.getContainer()).focus({ preventScroll: true });
+}
+
+/** It takes the focus, and Escape gives that back to its marker. */
+function openPopup(place: L.LatLngExpression, ...contents: Node[]): L.Popup {
+  const content = Object.assign(element("div", ...contents), { tabIndex: -1 });
+  const popup = L.popup(L.latLng(place), { content, minWidth: 180, maxHeight: 260 }).openOn(map);
+  popup.getElement()?.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    popup.close();
+    focusMarker();
+  });
+  content.focus({ preventScroll: true });
+  return popup;
 }
 
 const total = (spot: Spot) => Object.values(spot.states).reduce((sum, count) => sum + count, 0);
@@ -119,32 +158,51 @@ function drawSpot(spot: Spot, query: URLSearchParams): void {
         : { ...look, color, fillOpacity: 0.3, className: "spot suspected" },
     );
   }
-  for (const look of looks) {
+  const open = () => listCases(spot, query);
+  const [outermost] = looks.map((look) =>
     L.circleMarker(spot.place, { weight: 2, ...look, pane: spots.pane, bubblingMouseEvents: false })
-      .on("click", () => describe(spot, query))
-      .addTo(spots.group);
+      .on("click", open)
+      .addTo(spots.group),
+  );
+  if (outermost && map.getBounds().contains(spot.place)) {
+    makeButton(outermost, `${spot.disease}-${spot.row}-${spot.column}`, summary(spot), open);
   }
 }
 
-async function describe(spot: Spot, view: URLSearchParams): Promise<void> {
+function summary(spot: Spot): string {
+  const counts = Object.entries(spot.states).map(([state, count]) => `${count} ${state}`);
+  return `${spot.disease.toUpperCase()}: ${counts.join(", ")}`;
+}
+
+function listCases(spot: Spot, view: URLSearchParams): void {
   const query = new URLSearchParams(view);
   for (const name of ["row", "column", "disease"] as const) query.set(name, String(spot[name]));
-  const counts = Object.entries(spot.states).map(([state, count]) => `${count} ${state}`);
-  const list = element("ul");
-  const title = element("strong", `${spot.disease.toUpperCase()}: ${counts.join(", ")}`);
-  const popup = L.popup(spot.place, { content: element("div", title, list) }).openOn(map);
+  const [list, failure] = [element("ul"), element("small")];
+  const more = Object.assign(element("button", "Show more"), { className: "link", hidden: true });
+  const popup = openPopup(spot.place, element("strong", summary(spot)), list, failure, more);
   type Listed = { farm: string; state: string; day: string | null; url: string };
-  try {
-    const { cases } = await ask<{ cases: Listed[] }>(setup.square, query);
-    for (const { farm, state, day, url } of cases) {
-      const detail = element("small", `${state}, ${day ?? "no date"}`);
-      list.append(element("li", link(url, farm || "No name"), detail));
+
+  async function loadMore(): Promise<void> {
+    const offset = list.childElementCount;
+    query.set("offset", String(offset));
+    try {
+      const { cases } = await ask<{ cases: Listed[] }>(setup.square, query);
+      if (list.childElementCount > offset) return; // A second click got there first.
+      for (const { farm, state, day, url } of cases) {
+        const detail = element("small", `${state}, ${day ?? "no date"}`);
+        list.append(element("li", link(url, farm || "No name"), detail));
+      }
+      failure.textContent = "";
+      more.hidden = !cases.length || list.childElementCount >= total(spot);
+    } catch {
+      failure.textContent = "The farms could not be loaded.";
+      more.hidden = false;
     }
-    if (cases.length < total(spot)) list.append(element("li", "Zoom in for the others."));
-  } catch {
-    list.append(element("li", "The farms could not be loaded."));
+    popup.update(); // Which puts the content back into the page, and so drops the focus.
+    (list.children[offset]?.querySelector("a") ?? more).focus();
   }
-  popup.update();
+  more.addEventListener("click", loadMore);
+  void loadMore();
 }
 
 /** The pane is see-through and the circles are not, so that overlapping zones read as one. */
@@ -163,9 +221,14 @@ function drawClusters(found: Data["clusters"]): void {
   clusters.group.clearLayers();
   for (const { id, place, km, text } of choice("clusters").checked ? found : []) {
     const look = { color: "#10151c", weight: 1.5, fill: false, className: "cluster" };
-    L.circle(place, { radius: 1000 * (km + 1), pane: clusters.pane, ...look })
-      .bindPopup(element("div", link(`?cluster=${id}`, `Cluster ${id}`), element("small", text)))
+    const open = (at: L.LatLngExpression) =>
+      openPopup(at, link(`?cluster=${id}`, `Cluster ${id}`), element("small", text));
+    const circle = L.circle(place, { radius: 1000 * (km + 1), pane: clusters.pane, ...look })
+      .on("click", (event) => open(event.latlng))
       .addTo(clusters.group);
+    if (map.getBounds().contains(place)) {
+      makeButton(circle, `cluster-${id}`, `Cluster ${id}: ${text}`, () => open(place));
+    }
   }
 }
 
@@ -191,15 +254,44 @@ function drawLand(countries: Country[]): void {
   showNames();
 }
 
-const asked = location.hash.slice(1).split(",").map(Number.parseFloat);
-if (asked.length === 2 && asked.every(Number.isFinite)) {
-  map.setView(asked as Place, 10);
-} else if (setup.bounds.length) {
-  const [south, west, north, east] = setup.bounds;
-  map.fitBounds(L.latLngBounds([south, west], [north, east]), { maxZoom: 8, padding: [30, 30] });
-} else {
-  map.setView([15, 30], 2);
+/** A protection zone lies inside its surveillance zone, so one radius moves the other. */
+function nestZones({ target }: Event): void {
+  const [disease, kind] = (target as HTMLInputElement).name.split("-");
+  if (!kind) return;
+  const [inner, outer] = [`${disease}-protection`, `${disease}-surveillance`];
+  if (radius(outer) === 0 || radius(inner) <= radius(outer)) return; // 0 hides a zone.
+  if (kind === "protection") choice(outer).valueAsNumber = radius(inner);
+  else choice(inner).valueAsNumber = radius(outer);
+  void refresh();
 }
+
+function showAllCases(): void {
+  if (!setup.bounds.length) return void map.setView([15, 30], 2);
+  const [south, west, north, east] = setup.bounds;
+  // From zoom 8 a case's zones are in view. A cluster is opened to tell its farms apart.
+  const maxZoom = setup.cluster ? 14 : 8;
+  map.fitBounds(L.latLngBounds([south, west], [north, east]), { maxZoom, padding: [30, 30] });
+}
+
+/** The address holds the view, so that it outlasts Filter, Clear, Back and a reload. */
+function saveView(): void {
+  const { lat, lng } = map.getCenter();
+  const hash = `#${lat.toFixed(5)},${lng.toFixed(5)},${map.getZoom()}`;
+  history.replaceState(null, "", hash);
+  for (const anchor of document.querySelectorAll<HTMLAnchorElement>(".filters a, a[rel]")) {
+    anchor.hash = hash;
+  }
+}
+
+function restoreView(): boolean {
+  const [latitude, longitude, zoom = 10] = location.hash.slice(1).split(",").map(Number.parseFloat);
+  if (![latitude, longitude, zoom].every(Number.isFinite)) return false;
+  map.setView([latitude, longitude] as Place, zoom);
+  return true;
+}
+
+if (restoreView()) saveView();
+else showAllCases();
 map.getPane(zones.pane)?.classList.add("zones");
 map.attributionControl.setPrefix("Leaflet");
 map.attributionControl.addAttribution("Natural Earth. Borders imply no opinion.");
@@ -208,8 +300,12 @@ if (setup.tiles) {
   const attribution = element("span", setup.credit).innerHTML;
   L.tileLayer(setup.tiles, { attribution, referrerPolicy: "origin" }).addTo(map);
 }
-map.on("moveend", refresh);
+map.on("moveend", refresh).on("moveend", saveView);
+byId("show-all").addEventListener("click", showAllCases);
+// A link that skips ahead puts something else in the view's place.
+addEventListener("hashchange", () => restoreView() || saveView());
 choices.addEventListener("submit", (event) => event.preventDefault());
 choices.addEventListener("input", refresh);
+choices.addEventListener("change", nestZones);
 void refresh();
 void loadCountries().then(drawLand);

@@ -8,13 +8,14 @@ from django.db.models.functions import Cast
 
 from herdlens.hub.models import CONFIRMED, Case, Cluster
 
+LATEST_FIRST = F("first_on").desc(nulls_last=True), "id"
 _SQUARE_PIXELS = 32
 _MOST_SQUARES_ACROSS = 64
 #: From farther out, a zone is smaller than its case's marker.
 _ZONES_FROM_ZOOM = 6
 _MOST_ZONES = 300
 _MOST_CLUSTERS = 200
-_MOST_LISTED = 8
+_LISTED_AT_ONCE = 25
 _KM_A_DEGREE = 111
 
 
@@ -33,6 +34,7 @@ class View(forms.Form):
 class Square(View):
     row = forms.IntegerField(min_value=0, max_value=2**31 - 1)
     column = forms.IntegerField(min_value=0, max_value=2**31 - 1)
+    offset = forms.IntegerField(min_value=0, max_value=2**31 - 1, required=False)
 
 
 def spots(cases: QuerySet[Case], view: dict[str, Any]) -> list[dict[str, Any]]:
@@ -81,15 +83,14 @@ def circles(clusters: QuerySet[Cluster], view: dict[str, Any]) -> list[dict[str,
 
 
 def listed(cases: QuerySet[Case], square: dict[str, Any]) -> QuerySet[Case]:
-    """The latest cases in one square."""
+    """The next few cases in one square."""
     inside = _in_squares(cases, square).filter(row=square["row"], column=square["column"])
-    return latest(inside, _MOST_LISTED)
+    return latest(inside, _LISTED_AT_ONCE, square["offset"] or 0)
 
 
-def latest(cases: QuerySet[Case], count: int) -> QuerySet[Case]:
-    order = F("first_on").desc(nulls_last=True), "id"
-    ids = list(cases.order_by(*order).values_list("id", flat=True)[:count])
-    return Case.objects.filter(id__in=ids).select_related("report").order_by(*order)
+def latest(cases: QuerySet[Case], count: int, offset: int = 0) -> QuerySet[Case]:
+    ids = list(cases.order_by(*LATEST_FIRST).values_list("id", flat=True)[offset : offset + count])
+    return Case.objects.filter(id__in=ids).order_by(*LATEST_FIRST)
 
 
 def _in_squares(cases: QuerySet[Case], view: dict[str, Any]) -> QuerySet[Any]:

@@ -38,10 +38,18 @@ class _SettingsForm(forms.ModelForm):  # type: ignore[type-arg]
             raise forms.ValidationError("Give one like https://tiles.example.org/{z}/{x}/{y}.png")
         return url
 
+    def clean(self) -> dict[str, Any]:
+        for disease in Disease:
+            inner, outer = (self.cleaned_data.get(f"{disease}_{zone}_km") for zone in _ZONES)
+            if inner and outer and inner > outer:
+                text = f"It cannot be wider than the surveillance zone, which is {outer:g} km."
+                self.add_error(f"{disease}_protection_km", text)
+        return self.cleaned_data
+
 
 def case_map(request: Request) -> HttpResponse:
     form, hub = CaseFilter(request.GET), Hub.objects.get()
-    cases = form.cases()
+    cases, cluster = form.cases(), form.cleaned_data["cluster"]
     groups = cases.values("disease", "state").annotate(
         all=Count("id"),
         placed=Count("latitude"),
@@ -61,12 +69,15 @@ def case_map(request: Request) -> HttpResponse:
             for row in rows
         ],
         "undated": form.cases(undated=True).count(),
-        "latest": map_layers.latest(cases, 10),
+        "rows": paged(request, cases.order_by(*map_layers.LATEST_FIRST))
+        if cluster
+        else map_layers.latest(cases, 10),
         "radii": radii,
         "setup": {
             "bounds": placed and [pick(row[side] for row in placed) for pick, side in corners],
             "data": reverse("map-data"),
             "square": reverse("map-square"),
+            "cluster": bool(cluster),
             "tiles": hub.tile_url,
             "credit": hub.tile_credit,
         },
@@ -127,10 +138,13 @@ def trends(request: Request) -> HttpResponse:
                 ],
             }
         sections.append(section)
-    # A week belongs to the year of its Thursday.
-    numbers = sorted({week.isocalendar().year for weeks in counts.values() for week in weeks})
-    monday = date.fromisocalendar
-    years = [(y, str(monday(y, 1, 1)), str(monday(y + 1, 1, 1) - timedelta(1))) for y in numbers]
+    # The week at the turn of a year lies in two, and may have cases in only one.
+    days = {week + timedelta(d) for weeks in counts.values() for week in weeks for d in (0, 6)}
+    years = [
+        (year, str(date(year, 1, 1)), str(date(year, 12, 31)))
+        for year in sorted({day.year for day in days})
+        if form.cases().filter(first_on__year=year).exists()
+    ]
     context = {
         "form": form,
         "sections": sections,
