@@ -1,12 +1,13 @@
 import json
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from pictures import class_folders, picture, save, write_toy_model
-from PIL import ImageFilter, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 
-from herdlens.evaluation.field_conditions import CONDITIONS
+from herdlens.evaluation.field_conditions import BESIDE_HEALTHY, CONDITIONS, beside
 from herdlens.screening.perceptual_hash import pack, perceptual_hash
 
 
@@ -52,10 +53,14 @@ def test_abstentions_and_unreadable_files_stay_in_every_score(
     assert lsd["npv"]["value"] == pytest.approx(0.8 / (0.8 + 0.2 / 7), abs=1e-3)
     assert lsd["ppv"]["low"] < 0.5 < lsd["ppv"]["value"]
     assert counts(model["by"]["coat"]["black"]["no_answer"]) == (1, 1)
-    assert list(model["conditions"]) == ["as taken", *CONDITIONS]
+    assert list(model["conditions"]) == ["as taken", *CONDITIONS, BESIDE_HEALTHY]
     assert {rates["errors"]["of"] for rates in model["conditions"].values()} == {20}
     assert counts(model["conditions"]["as taken"]["healthy_cleared"]) == (6, 6)
     assert counts(model["conditions"]["blur"]["healthy_cleared"]) == (0, 6)
+    # The toy goes by the mean tint, so the healthy animal hides every readable sick one.
+    herd = model["conditions"][BESIDE_HEALTHY]
+    assert (counts(herd["diseased_found"]), counts(herd["healthy_alarmed"])) == ((0, 14), (0, 6))
+    assert counts(model["conditions"]["as taken"]["diseased_found"]) == (11, 14)
     page = (tmp_path / "e.html").read_text()
     assert page.index("&lt;missed&gt;") < page.index("soft.jpg") < page.index("empty.jpg")
     assert page.count("data:image/png") == 5
@@ -82,6 +87,47 @@ def test_models_are_compared_on_photos_new_to_all(evaluate, photos, lsd_only_mod
     notes = " ".join(found["notes"])
     assert "no class for fmd" in notes
     assert "thresholds of taught.onnx were set on 1 of" in notes
+
+
+def test_two_models_get_intervals_and_breakdowns(run, photos, toy_model, lsd_only_model):
+    (photos / "test" / "lsd-skin" / "7.json").write_text('{"source": "survey"}')
+    models = ("--model", toy_model, "--model", lsd_only_model)
+    words = run("evaluate", photos, *models, "--stress-photos", 0).words
+    assert re.search(r"Errors 0.0% 41.2% 0/17 \(0.0 to [\d.]+\) 7/17 \([\d.]+ to [\d.]+\)", words)
+    assert "By source: toy.onnx" in words
+    assert "By source: lsd-only.onnx" in words
+
+
+def test_figures_overlay_the_models_on_every_class(run, toy_model, lsd_only_model, tmp_path):
+    kinds = {"healthy-skin": 2, "lsd-skin": 2, "mange": 2, "warts:mange": 1}
+    photos, folder = class_folders(tmp_path / "c", kinds), tmp_path / "figures"
+    second = tmp_path / "_$b^$&.onnx"
+    second.write_bytes(lsd_only_model.read_bytes())
+    command = ["evaluate", photos, "--model", toy_model, "--model", second, "--figures", folder]
+    command += ["--stress-photos", 0, "--label", "mange=other-condition"]
+    assert run(*command, "--label", "warts=other-condition").code == 0
+    svg = ElementTree.parse(folder / "roc-by-class.svg")
+    texts = [element.text for element in svg.iterfind(".//{*}text")]
+    assert {"mange (2 photos)", "warts (1 photo)", "toy.onnx, as other-condition"} <= set(texts)
+    assert (texts.count("toy.onnx"), texts.count(second.name)) == (3, 2)
+    pdfs = list(folder.glob("*.pdf"))
+    assert len(pdfs) == len(list(folder.glob("*.svg"))) == 7  # No model has every class.
+    assert all(path.read_bytes().startswith(b"%PDF") for path in pdfs)
+
+    edited = folder / "roc-by-finding.svg"
+    edited.write_text("mine")
+    outcome = run(*command)
+    assert (outcome.code, edited.read_text()) == (2, "mine")
+    assert "has been changed" in outcome.words
+
+
+@pytest.mark.parametrize(
+    ("size", "inset"), [((320, 240), 416 * 312), ((2000, 1), 416), ((100, 900), 104 * 936)]
+)
+def test_a_photo_beside_a_herd_is_whole_and_a_third_as_wide(size, inset):
+    photo, herd = Image.new("RGB", size, "white"), Image.new("RGB", (400, 300))
+    scene = beside(photo, herd, np.random.default_rng(0))
+    assert (scene.size, np.asarray(scene).all(2).sum()) == ((1248, 936), inset)
 
 
 @pytest.mark.parametrize("name", CONDITIONS)

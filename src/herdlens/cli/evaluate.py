@@ -13,7 +13,7 @@ from herdlens.screening.screener import Screener
 from herdlens.training.config.schema import BUILT_IN
 
 if TYPE_CHECKING:
-    from herdlens.evaluation.tables import Table
+    from herdlens.evaluation.tables import Cell, Table
 
 
 def evaluate(
@@ -26,6 +26,9 @@ def evaluate(
         Path | None, typer.Option("--output", "-o", help="Write every figure to this .json.")
     ] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report with plots.")] = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each plot here, as SVG and PDF.")
+    ] = None,
     split: Annotated[
         str | None, typer.Option(help="train, val, test or all. By default test, if there is one.")
     ] = None,
@@ -44,6 +47,7 @@ def evaluate(
     """Measure models on labelled photos, through the same code as `screen`."""
     with needs_extra("train"):
         from herdlens.evaluation import evaluation, tables
+        from herdlens.evaluation.figures import check_figures, write_figures
         from herdlens.evaluation.report import write_report
         from herdlens.evaluation.selection import select
         from herdlens.files.json_reports import check_outputs, write_json
@@ -51,6 +55,8 @@ def evaluate(
     if not 0 < prevalence < 1:
         raise InputError(f"--prevalence {prevalence:g} must lie between 0 and 1: 5% is 0.05")
     check_outputs("evaluation", output, report)
+    if figures is not None:
+        check_figures(figures)
     screeners = _screeners(model or [BUILT_IN])
     selection = select(open_collections(sources, label, quiet=True), split)
     say(f"Evaluating on {counted(len(selection.photos), 'photo')} (split: {selection.split}).")
@@ -60,16 +66,19 @@ def evaluate(
     if output is not None:
         write_json(output, "evaluation", found)
     if report is not None:
-        write_report(report, found, predictions)
+        write_report(report, found, predictions.held_out())
+    if figures is not None:
+        write_figures(figures, predictions.held_out())
 
     for note in found.notes:
         out.print(plain(note, "yellow"))
     for table in tables.summary_tables(found):
-        _show(table, details=len(table.columns) == 1)  # More would not fit a terminal.
-    if len(found.models) == 1 and (scores := found.models[0].scores):
-        _show(tables.screening_table(scores, prevalence), details=False)
-        for table in tables.breakdown_tables(found.models[0]):
-            _show(table, details=False)
+        _show(table, details=True)
+    for result in found.models:
+        if result.scores:
+            screening = tables.screening_table(result.scores, prevalence)
+            for table in (screening, *tables.breakdown_tables(result)):
+                _show(table, details=False, model=result.name if len(found.models) > 1 else "")
     if not (output or report):
         say("For every metric with its interval, add --report report.html or --output scores.json")
 
@@ -82,12 +91,16 @@ def _screeners(paths: list[str]) -> dict[str, Screener]:
     return {name: Screener(None if str(path) == BUILT_IN else path) for path, name in names.items()}
 
 
-def _show(table: "Table", *, details: bool) -> None:
-    out.print(plain(f"\n{table.title}", "bold"))
+def _show(table: "Table", *, details: bool, model: str = "") -> None:
+    def text(cell: "Cell") -> str:
+        if not (details and cell.detail):
+            return cell.text
+        if len(table.columns) == 1:
+            return f"{cell.detail}  {cell.text:>6}"
+        return f"{cell.text}\n{cell.detail}"  # Side by side, one line would not fit a terminal.
+
+    out.print(plain(f"\n{table.title}{model and f': {model}'}", "bold"))
     if table.note:
         out.print(table.note)
-    rows = [
-        (name, *(f"{cell.detail}  {cell.text:>6}" if details else cell.text for cell in cells))
-        for name, cells in table.rows.items()
-    ]
+    rows = [(name, *map(text, cells)) for name, cells in table.rows.items()]
     show_table(["", *table.columns], rows)

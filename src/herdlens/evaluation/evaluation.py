@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -14,15 +14,20 @@ from herdlens.dataset.readers.columns import field_named
 from herdlens.dataset.scan import PhotoScan
 from herdlens.errors import CollectionError
 from herdlens.evaluation.comparison import Comparison, compare
-from herdlens.evaluation.field_conditions import CONDITIONS
+from herdlens.evaluation.field_conditions import BESIDE_HEALTHY, CONDITIONS
 from herdlens.evaluation.intervals import Rate
 from herdlens.evaluation.metrics import Ints, Mask
 from herdlens.evaluation.outcomes import Outcomes
-from herdlens.evaluation.predictions import outcomes_of, screen_photos, screen_under_conditions
+from herdlens.evaluation.predictions import (
+    outcomes_of,
+    screen_beside_healthy,
+    screen_photos,
+    screen_under_conditions,
+)
 from herdlens.evaluation.scores import Scores, headline, score
 from herdlens.evaluation.selection import Selection, caveats, matching_hashes
 from herdlens.files.progress import OnProgress, no_progress
-from herdlens.screening.findings import FINDINGS, SCORED
+from herdlens.screening.findings import FINDINGS, SCORED, Finding
 from herdlens.screening.model import DEFAULT_MODEL, Model
 from herdlens.screening.screener import Screener
 
@@ -77,10 +82,19 @@ class Evaluation:
 class Predictions:
     """Each model's answers, from which a report draws its plots and pictures."""
 
-    #: The photos that are new to every model or, failing any, all of them.
     photos: list[Photo]
+    #: The photos that no model learned from.
+    new: Mask
     outcomes: dict[str, Outcomes]
     screeners: dict[str, Screener]
+
+    def held_out(self) -> Self:
+        """For the photos that are new to every model or, failing any, for all of them."""
+        if not self.new.any():
+            return self
+        photos = [self.photos[index] for index in np.flatnonzero(self.new)]
+        outcomes = {name: answers[self.new] for name, answers in self.outcomes.items()}
+        return type(self)(photos, self.new[self.new], outcomes, self.screeners)
 
 
 def evaluate(
@@ -134,8 +148,7 @@ def evaluate(
         comparisons=compare(fair) if new.any() else [],
         photos=_records(grouped, seen, outcomes, screeners),
     )
-    shown = (new_photos, fair) if new.any() else (list(photos), outcomes)
-    return evaluation, Predictions(*shown, screeners)
+    return evaluation, Predictions(photos, new, outcomes, screeners)
 
 
 def _with_progress(
@@ -186,10 +199,24 @@ def _robustness(
     sample, groups = [photos[index] for index in chosen], answers.groups[chosen].tolist()
     screened = screen_under_conditions(screener, sample)
     rows = list(_with_progress(screened, "Trying field conditions", len(sample), on_progress))
-    return {"as taken": headline(answers[chosen])} | {
+    rates = {"as taken": headline(answers[chosen])} | {
         name: headline(outcomes_of((row[name] for row in rows), sample, groups, screener))
         for name in CONDITIONS
     }
+    healthy = np.flatnonzero(answers.labelled(Finding.NO_SIGNS) & answers.findings.answered)
+    # Among cattle, a photo that is not of cattle would no longer be true to its label.
+    cattle = chosen[~answers.labelled(Finding.NOT_CATTLE)[chosen]]
+    if len(healthy):
+        sample, groups = (
+            [photos[index] for index in cattle.tolist()],
+            answers.groups[cattle].tolist(),
+        )
+        insets = screen_beside_healthy(
+            screener, sample, [photos[index] for index in healthy.tolist()]
+        )
+        insets = _with_progress(insets, "Trying two animals at once", len(sample), on_progress)
+        rates[BESIDE_HEALTHY] = headline(outcomes_of(insets, sample, groups, screener))
+    return rates
 
 
 def _records(

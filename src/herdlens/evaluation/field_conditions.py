@@ -4,13 +4,27 @@ import io
 from collections.abc import Callable
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 #: It must not change the picture that it is given, which the other conditions get too.
 Condition = Callable[[Image.Image, np.random.Generator], Image.Image]
 
 #: Conditions are applied to a copy with at most this long side.
 SIZE = 640
+#: The condition that needs a second photo, and the width of its picture.
+BESIDE_HEALTHY = "beside healthy cattle"
+HERD_WIDTH = 1248
+
+
+def beside(photo: Image.Image, herd: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """The photo at a third of the width, anywhere in a picture of other cattle."""
+    height = np.clip(HERD_WIDTH * herd.height / herd.width, HERD_WIDTH * 9 / 16, HERD_WIDTH)
+    picture = ImageOps.fit(herd, (HERD_WIDTH, int(height)))
+    scale = min(HERD_WIDTH / 3 / photo.width, picture.height / photo.height)
+    inset = photo.resize([max(1, round(side * scale)) for side in photo.size])
+    left, top = rng.uniform(0, 1, 2) * np.subtract(picture.size, inset.size)
+    picture.paste(inset, (int(left), int(top)))
+    return picture
 
 
 def _blur(photo: Image.Image, rng: np.random.Generator) -> Image.Image:

@@ -43,11 +43,16 @@ class Outcomes:
     """What one model made of some photos."""
 
     findings: ClassScores
-    #: `None` unless the model has every class of the collection.
-    classes: ClassScores | None
+    #: By the model's own classes. A photo of a class that it lacks has a `truth` of -1.
+    model_classes: ClassScores
     #: The finding that `screen` gives, abstentions included, as an index into `FINDINGS`.
     given: Ints
     groups: Ints
+
+    @property
+    def classes(self) -> ClassScores | None:
+        """The scores by class, if the model has every one of these photos' classes."""
+        return self.model_classes if (self.model_classes.truth >= 0).all() else None
 
     def labelled(self, *findings: Finding) -> Mask:
         """The photos whose label is one of these findings."""
@@ -61,16 +66,16 @@ class Outcomes:
         return len(self.given)
 
     def __getitem__(self, chosen: Mask | Ints) -> Self:
-        classes = None if self.classes is None else self.classes[chosen]
+        classes = self.model_classes[chosen]
         return type(self)(self.findings[chosen], classes, self.given[chosen], self.groups[chosen])
 
 
 def class_scores(
-    names: Sequence[str], truth: Sequence[str], probabilities: Sequence[Sequence[float]]
+    names: Sequence[str], truth: Sequence[int], probabilities: Sequence[Sequence[float]]
 ) -> ClassScores:
-    """Scores from names. An empty row of `probabilities` stands for an unreadable photo."""
+    """Scores from lists. An empty row of `probabilities` stands for an unreadable photo."""
     rows = [row or [0.0] * len(names) for row in probabilities]
-    indices = np.array([names.index(name) for name in truth], np.int64)
+    indices = np.array(truth, np.int64)
     return ClassScores(
         tuple(map(str, names)), indices, np.array(rows, np.float64).reshape(-1, len(names))
     )

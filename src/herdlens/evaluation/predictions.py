@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+from PIL import Image
 
 from herdlens.dataset.collection import Photo
 from herdlens.dataset.scan import PhotoScan
@@ -32,14 +33,37 @@ def screen_under_conditions(
             picture = thumbnail(photo.path, field_conditions.SIZE)
         except PhotoError:
             return dict.fromkeys(field_conditions.CONDITIONS)
-        # Seeded by the pixels, so a photo meets the same mud whatever its name or its neighbours.
-        seed = zlib.crc32(picture.tobytes())
         return {
-            name: screener.screen(spoil(picture, np.random.default_rng(seed))).prediction
-            for name, spoil in field_conditions.CONDITIONS.items()
+            name: screener.screen(corrupt(picture, _rng(picture))).prediction
+            for name, corrupt in field_conditions.CONDITIONS.items()
         }
 
     return map_in_order(screen, photos)
+
+
+def screen_beside_healthy(
+    screener: Screener, photos: Iterable[Photo], healthy: Sequence[Photo]
+) -> Iterator[Prediction | None]:
+    """Each photo's prediction when it is set into one of the readable `healthy` photos."""
+    whole = [photo for photo in healthy if photo.label.body_part not in ("mouth", "foot")]
+
+    def screen(photo: Photo) -> Prediction | None:
+        others = [each for each in whole or healthy if each is not photo] or healthy
+        try:
+            picture = thumbnail(photo.path, field_conditions.SIZE)
+            rng = _rng(picture)
+            other = others[int(rng.integers(len(others)))]
+            herd = thumbnail(other.path, field_conditions.HERD_WIDTH)
+        except PhotoError:
+            return None
+        return screener.screen(field_conditions.beside(picture, herd, rng)).prediction
+
+    return map_in_order(screen, photos)
+
+
+def _rng(picture: Image.Image) -> np.random.Generator:
+    """Seeded by the pixels, so a photo meets the same mud whatever its name or its neighbours."""
+    return np.random.default_rng(zlib.crc32(picture.tobytes()))
 
 
 def outcomes_of(
@@ -56,8 +80,7 @@ def outcomes_of(
         given.append(FINDINGS.index(raw.finding if raw else Finding.ERROR))
     known = screener.model.metadata.classes
     labels = [photo.label for photo in photos]
-    by_class = None
-    if set(labels) <= set(known):
-        by_class = class_scores([c.name for c in known], [label.name for label in labels], classes)
-    by_finding = class_scores(SCORED, [label.finding for label in labels], findings)
+    truth = [known.index(label) if label in known else -1 for label in labels]
+    by_class = class_scores([label.name for label in known], truth, classes)
+    by_finding = class_scores(SCORED, [SCORED.index(label.finding) for label in labels], findings)
     return Outcomes(by_finding, by_class, np.array(given, np.int64), np.array(groups, np.int64))

@@ -67,10 +67,6 @@ def _section(result: ModelResult, prevalence: float, predictions: Predictions) -
         screening.heatmap.thumbnail((_PICTURE_SIZE, _PICTURE_SIZE))
         return photo, screening, inline(screening.heatmap)
 
-    matrices = {"Confusion by finding": outcomes.findings, "Confusion by class": outcomes.classes}
-    drawn = {
-        title: plots.confusion_plot(scored, title) for title, scored in matrices.items() if scored
-    }
     return _Section(
         result,
         [
@@ -79,6 +75,6 @@ def _section(result: ModelResult, prevalence: float, predictions: Predictions) -
             *tables.classification_tables(scores),
             *tables.breakdown_tables(result),
         ],
-        drawn | plots.curve_plots(outcomes.findings),
+        plots.report_plots(outcomes),
         list(map_in_order(mistake, worst_mistakes(outcomes))),
     )
