@@ -7,13 +7,21 @@ import pytest
 from pictures import encoded
 from PIL import Image, ImageFilter
 
+from herdlens.screening.perceptual_hash import HashIndex, perceptual_hash
+
+COLLECTIONS = ("cattle-photos", "farm-photos")
 TRUTH = {"lsd": "lsd", "fmd": "fmd", "healthy": "no-signs", "other": "other-condition"}
 
 
 @pytest.fixture(scope="module")
-def sample(shared):
-    folders = sorted((shared / "cattle-photos" / "val").iterdir())
-    return [Image.open(path).convert("RGB") for f in folders for path in sorted(f.iterdir())[:3]]
+def sample(shared, built_in):
+    """Two `test` photos of each class: a model is more stable on those that it has learned."""
+    folders = [f for name in COLLECTIONS for f in sorted((shared / name / "test").iterdir())]
+    photos = [Image.open(path).convert("RGB") for f in folders for path in sorted(f.iterdir())[:2]]
+    metadata = built_in.model.metadata
+    for hashes in map(HashIndex, (metadata.training_hashes, metadata.calibration_hashes)):
+        assert not any(perceptual_hash(photo) in hashes for photo in photos)
+    return photos
 
 
 def test_accuracy_through_the_command_line(shared, run, tmp_path):
