@@ -24,8 +24,8 @@ from herdlens.screening.model import Model, open_session
 from herdlens.training.config.recipes import RECIPES
 from herdlens.training.config.schema import EnsembleRecipe
 from herdlens.training.data.images import evenly_spaced
-from herdlens.training.ensemble.model import Ensemble
-from herdlens.training.export.model_file import export_network
+from herdlens.training.ensemble.weighted_mean import Ensemble
+from herdlens.training.export.onnx_graph import export_network
 from herdlens.training.models.network import Network
 
 LARGE_PHOTOS = 100

@@ -1,5 +1,6 @@
 """Drawn stand-ins for photos, and a toy network that tells them apart by their tint."""
 
+import dataclasses
 import io
 
 import numpy as np
@@ -8,7 +9,11 @@ from PIL import Image, ImageDraw
 
 from herdlens.screening.findings import Finding
 from herdlens.screening.metadata import Card, Label, Metadata, Thresholds
-from herdlens.training.export.model_file import export_network, write_model
+from herdlens.training.config.recipes import DEBUG
+from herdlens.training.export.model_file import write_model
+from herdlens.training.export.onnx_graph import export_network
+from herdlens.training.models.cascade import Cascade, CascadeThresholds
+from herdlens.training.models.network import Network
 
 TINTS = {
     "lsd-skin": (1, -0.5, -0.5),
@@ -72,16 +77,42 @@ class Toy(torch.nn.Module):
         return evidence.mean((2, 3)), evidence, cells.flatten(1)
 
 
-def write_toy_model(path, names=tuple(TINTS), trained_on="", calibrated_on=""):
+class MeanColours(torch.nn.Module):
+    """A backbone whose features are the mean colours of cells."""
+
+    def forward_features(self, images):
+        return torch.nn.functional.avg_pool2d(images, 16)
+
+    def forward_head(self, features, pre_logits):
+        return features.mean((2, 3))
+
+
+def toy_cascade(**thresholds):
+    """A cascade for photos of 128 pixels, whose two networks go by tint."""
+    recipe = dataclasses.replace(DEBUG, backbone="test_resnet", scaling="unit")
+    networks, tints = [Network(recipe, 1) for _ in range(2)], torch.tensor(list(TINTS.values()))
+    for network in networks:
+        network.backbone = MeanColours()
+        network.photo_head, network.patch_head = (torch.nn.Linear(n, len(TINTS)) for n in (6, 3))
+        for head, weight in (
+            (network.photo_head, 30 * tints.repeat(1, 2)),
+            (network.patch_head, tints),
+        ):
+            head.load_state_dict({"weight": weight, "bias": torch.zeros(len(TINTS))})
+    return Cascade(*networks, tuple(LABELS.values()), CascadeThresholds(**thresholds))
+
+
+def write_toy_model(path, names=tuple(TINTS), trained_on="", calibrated_on="", cascade=None):
+    size = 128 if cascade else 224
     card = Card(description="Toy.", training_photos={}, validation={"no-signs": {"no-signs": 100}})
     metadata = Metadata(
         name="toy",
-        input_size=224,
+        input_size=size,
         classes=tuple(LABELS[name] for name in names),
         thresholds=Thresholds(),
         card=card,
         training_hashes=trained_on,
         calibration_hashes=calibrated_on,
     )
-    write_model(export_network(Toy(names), 224), metadata, path)
+    write_model(export_network(cascade or Toy(names), size), metadata, path)
     return path

@@ -12,6 +12,7 @@ from herdlens.screening.decoding.decode import decode, thumbnail
 from herdlens.screening.perceptual_hash import HashIndex, perceptual_hash
 from herdlens.training.config.recipes import ADAPT
 from herdlens.training.models.adapter import KEPT, AdaptedNetwork, built_in_network
+from herdlens.training.run import fit_centroids
 
 
 def test_the_recovered_network_is_the_built_in_one(built_in):
@@ -52,7 +53,7 @@ def test_new_heads_speak_on_a_rejected_picture_only_if_it_is_like_their_photos(p
             return float(network(drawing)[0][0, 2] - before)
 
     assert correction() < 0.3
-    network.remember(train, classes)
+    fit_centroids(network, train, classes)
     assert correction() > 0.7
 
 

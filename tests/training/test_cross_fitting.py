@@ -35,6 +35,28 @@ def test_a_fold_is_never_empty(photos):
     assert 0 < refused < 100
 
 
+def test_a_held_out_source_is_absent_from_training_and_so_are_its_copies(photos):
+    split = prepare(read_collection(photos).photos, "all", 0, no_progress, print)
+    pool = split.part("train") + split.part("val")
+    pool = [dataclasses.replace(p, metadata={"source": f"s{n % 3}"}) for n, p in enumerate(pool)]
+    groups = {photo.path: number for number, photo in enumerate(pool)} | {pool[1].path: 0}
+    split = dataclasses.replace(split, photos=pool, groups=groups)
+    for fold in split.folds(3, seed=0, by="Source"):
+        held, rest = fold.part("test"), fold.part("train") + fold.part("val")
+        assert len(held) == 11
+        assert {p.metadata["source"] for p in held}.isdisjoint(p.metadata["source"] for p in rest)
+        assert {groups[p.path] for p in held}.isdisjoint(groups[p.path] for p in rest)
+    with pytest.raises(CollectionError, match="too few values of source for 4 folds"):
+        split.folds(4, seed=0, by="source")
+    with pytest.raises(CollectionError, match="The columns are: source"):
+        split.folds(3, seed=0, by="farm")
+
+
+def test_hold_out_needs_folds(run, photos, tmp_path):
+    outcome = run("train", photos, "--recipe=debug", "--hold-out=source", "-o", tmp_path)
+    assert "add --folds" in outcome.words
+
+
 def test_a_run_is_not_resumed_on_other_folds(photos, tmp_path):
     split = prepare(read_collection(photos).photos, "all", 0, no_progress, print)
     record_run(tmp_path, RECIPES["field"], split)
@@ -75,6 +97,7 @@ def test_the_field_recipe_is_trained_and_exported_but_not_pruned(run, photos, tm
         ("field", {"passes": 1}, "2 or more passes"),
         ("field", {"smallest_size": 224}, "smallest_size must be from 32 to 223"),
         ("adapt", {"cross_fit": True, "passes": 2}, "not for adapting"),
+        ("field", {"distillation": {"teacher": "test_vit"}}, "not for cross_fit"),
         ("ensemble", {"cross_fit": True, "passes": 2}, "members cannot cross_fit"),
     ],
 )

@@ -4,7 +4,7 @@ from scipy.special import softmax
 from scipy.stats import binomtest
 
 from herdlens.training.ensemble.ablation import ablate
-from herdlens.training.ensemble.model import search_weights
+from herdlens.training.ensemble.weighted_mean import search_weights
 
 
 def members(*skills):

@@ -118,7 +118,7 @@ def test_a_checkpoint_that_holds_code_is_refused(tmp_path):
 
 @pytest.mark.parametrize("native", [False, True])
 def test_bf16_is_used_only_where_the_processor_has_it(monkeypatch, native):
-    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: native)
+    monkeypatch.setattr("torch.cpu.get_capabilities", lambda: {"avx512_bf16": native})
     with mixed_precision(CPU.device):
         assert (torch.eye(2) @ torch.eye(2)).dtype == (torch.bfloat16 if native else torch.float32)
 

@@ -20,7 +20,7 @@ from herdlens.screening.perceptual_hash import HashIndex, perceptual_hash
 from herdlens.training.config.recipes import DEBUG
 from herdlens.training.config.schema import CalibrationTargets
 from herdlens.training.engine.calibration import calibrate
-from herdlens.training.export.model_file import export_network
+from herdlens.training.export.onnx_graph import export_network
 from herdlens.training.export.rules import Rules
 from herdlens.training.models import param_groups
 from herdlens.training.models.network import Network

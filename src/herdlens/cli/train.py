@@ -10,6 +10,7 @@ import typer
 from herdlens.cli.collection import Labels, Sources, open_collections
 from herdlens.cli.terminal import needs_extra, out, progress, say, show_table
 from herdlens.training.config.recipes import RECIPES
+from herdlens.training.config.schema import EnsembleRecipe
 
 if TYPE_CHECKING:
     from herdlens.training.engine.context import Context
@@ -47,9 +48,17 @@ def train(
     folds: Annotated[
         int | None, typer.Option(min=2, max=100, help="Cross-validate over train and val.")
     ] = None,
+    hold_out: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Keep each value of it, such as a source, in one fold."
+        ),
+    ] = None,
     reuse: Annotated[
         list[Path] | None,
-        typer.Option(metavar="RUN", help="A finished member for the ensemble. Repeatable."),
+        typer.Option(
+            metavar="RUN", help="A finished member of an ensemble or cascade. Repeatable."
+        ),
     ] = None,
     synthetic: Annotated[
         Path | None, typer.Option(metavar="GAN", help="Add this GAN's accepted pictures to train.")
@@ -61,12 +70,23 @@ def train(
     with needs_extra("train"):
         from herdlens.training.config import settings
 
-    flags = {"recipe": recipe, "backbone": backbone, "task": task, "epochs": epochs, "seed": seed}
+    flags = {
+        "recipe": recipe,
+        "backbone": backbone,
+        "task": task,
+        "epochs": epochs,
+        "seed": seed,
+        "hold_out": hold_out,
+    }
     resolved = settings.resolve(
         [
             *([settings.from_file(settings_file)] if settings_file else []),
             settings.from_flags(assignments or ()),
-            *((f"--{key}", {key: value}) for key, value in flags.items() if value is not None),
+            *(
+                (f"--{key.replace('_', '-')}", {key: value})
+                for key, value in flags.items()
+                if value is not None
+            ),
         ]
     )
     with needs_extra("train"):
@@ -89,14 +109,14 @@ def train(
     if summary:
         _show_summary(summary)
         return
-    if (output / ENSEMBLE).exists():
+    if isinstance(resolved, EnsembleRecipe) and resolved.kind == "mean":
         _show_ablation(output / ENSEMBLE)
     say(f"Model: {output / MODEL}")
 
 
 @contextmanager
 def training_context(*, cpu: bool, alone: bool = False) -> Iterator["Context"]:
-    """Join the processes that `torchrun` started, if any. Only their leader speaks."""
+    """Join the processes that `torchrun` started, if any. Only rank 0 prints."""
     from herdlens.training.engine.context import Context
     from herdlens.training.engine.distributed import init_distributed
 

@@ -8,7 +8,7 @@ from herdlens.dataset.collection import Photo
 from herdlens.errors import TrainingError
 from herdlens.files.json_reports import check_outputs, write_json
 from herdlens.training.config import settings
-from herdlens.training.config.schema import EnsembleRecipe, FieldAugmentation, Recipe
+from herdlens.training.config.schema import EnsembleRecipe, Recipe
 from herdlens.training.data.split import Split, prepare
 from herdlens.training.engine.context import Context
 from herdlens.training.ensemble.run import train_ensemble, with_reused_members
@@ -43,17 +43,21 @@ class Job:
                 "a GAN has learned from every fold: --synthetic rules out cross_fit"
             )
         if self.reuse and (self.seeds or self.folds or isinstance(self.recipe, Recipe)):
-            raise TrainingError("--reuse is for a single run of --recipe ensemble")
+            raise TrainingError("--reuse is for a single run of --recipe ensemble or cascade")
 
 
 def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None:
     """Carry out a job, or go on with one that was stopped. Several runs give a summary."""
     dist, recipe = context.dist, job.recipe
     first = recipe if isinstance(recipe, Recipe) else recipe.first
-    check_backbone(first.backbone)
-    if isinstance(first.augmentation, FieldAugmentation) and first.augmentation.finder:
-        check_backbone(first.augmentation.finder)
-    reused = dist.run_on_main(lambda: [(folder, Run(folder).recipe) for folder in job.reuse])
+    for member in [recipe] if isinstance(recipe, Recipe) else recipe.members:
+        finder = getattr(member.augmentation, "finder", "")
+        for name in filter(None, (finder, member.distillation.teacher)):
+            check_backbone(name)
+        check_backbone(member.backbone)
+    if first.hold_out and not (job.folds or first.cross_fit):
+        raise TrainingError("--hold-out decides what is in each fold: add --folds")
+    reused = dist.run_on_main(lambda: [Run(folder) for folder in job.reuse])
     if isinstance(recipe, EnsembleRecipe):
         recipe = with_reused_members(recipe, reused)
     recipes = {"": recipe}
@@ -69,7 +73,9 @@ def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None
         if len(recipes) > 1:
             check_outputs(SUMMARY_KIND, job.folder / SUMMARY, None)
         split = prepare(photos, first.task, first.seed, context.on_progress, context.log)
-        splits = split.folds(job.folds, first.seed) if job.folds else [split] * len(recipes)
+        splits = [split] * len(recipes)
+        if job.folds:
+            splits = split.folds(job.folds, first.seed, first.hold_out)
         if job.synthetic:
             splits = [with_accepted(split, job.synthetic, first.task)] * len(recipes)
             context.log(f"Added {len(splits[0].photos) - len(split.photos):,} synthetic pictures.")
@@ -85,7 +91,7 @@ def train(photos: Sequence[Photo], job: Job, context: Context) -> Summary | None
             train_network(splits[name], each, job.folder / name, context)
         else:
             train_ensemble(
-                splits[name], each, job.folder / name, context, {r.name: f for f, r in reused}
+                splits[name], each, job.folder / name, context, {r.recipe.name: r for r in reused}
             )
     return dist.run_on_main(lambda: _summary(splits, job)) if len(recipes) > 1 else None
 

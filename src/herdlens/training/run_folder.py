@@ -1,6 +1,7 @@
 """A run's folder: its record of what is trained there, and reading a finished run back."""
 
 import dataclasses
+import functools
 import json
 import os
 from collections.abc import Mapping
@@ -25,7 +26,17 @@ from herdlens.training.models.adapter import create_network
 from herdlens.training.models.network import Network
 
 MODEL, RECORD, SPLIT, ENSEMBLE = "model.onnx", "run.json", "split.csv", "ensemble.json"
-_FILES = (MODEL, RECORD, SPLIT, ENSEMBLE, LABELS_FILE, *learning_curves.FILES, "checkpoint-1.pt")
+TEACHER = "teacher"
+_FILES = (
+    MODEL,
+    RECORD,
+    SPLIT,
+    ENSEMBLE,
+    TEACHER,
+    LABELS_FILE,
+    *learning_curves.FILES,
+    "checkpoint-1.pt",
+)
 _DIGESTS = {"training_photos_sha256": "train", "validation_photos_sha256": "val"}
 _FOLDS = "folds_sha256"
 
@@ -41,11 +52,16 @@ def check_free(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split | Non
         raise TrainingError(
             f"{folder} holds files of something else, and was left alone: choose another --output"
         ) from error
-    work = (folder / MODEL, folder / "checkpoint-1.pt", checkpoints.out_of_fold_path(folder, 0))
+    work = (
+        folder / MODEL,
+        checkpoints.pass_checkpoint(folder, 0),
+        checkpoints.out_of_fold_path(folder, 0),
+        folder / TEACHER,
+    )
     if not any(map(os.path.lexists, work)):
         return  # It failed before it had anything to lose.
     other = "settings" if stored != recipe else "photos" if not _fits(record, split) else None
-    if not other and split and _FOLDS in record and record[_FOLDS] != _folds(recipe, split):
+    if not other and split and _FOLDS in record and record[_FOLDS] != _fold_digests(recipe, split):
         other = "folds"  # New animal or farm ids would have a pass judge photos that it learned.
     if other:
         raise TrainingError(
@@ -59,10 +75,17 @@ def record_run(folder: Path, recipe: Recipe | EnsembleRecipe, split: Split) -> N
     remove_drafts(folder)
     mark_run(folder, learning_curves.FILES)
     digests: dict[str, object] = {key: split.digest(part) for key, part in _DIGESTS.items()}
-    if folds := _folds(recipe, split):
+    if folds := _fold_digests(recipe, split):
         digests[_FOLDS] = folds
     write_record(folder / RECORD, {"recipe": dataclasses.asdict(recipe), **digests})
     write_photo_manifest(split.photos, folder / SPLIT)
+
+
+def cross_fit_folds(recipe: Recipe | EnsembleRecipe, split: Split) -> list[Split]:
+    """The split of each pass, if the recipe has each hold out a fold of its own."""
+    if not isinstance(recipe, Recipe) or not recipe.cross_fit:
+        return []
+    return split.cross_validation_splits(recipe.passes, recipe.seed, by=recipe.hold_out)
 
 
 def write_record(path: Path, record: Mapping[str, Any]) -> None:
@@ -90,7 +113,11 @@ class Run:
             raise TrainingError(f"the run in {folder} is not finished: repeat its train command")
         self.folder = folder
         self.recipe, self._record = _read(folder)
-        self.model = Model(folder / MODEL)
+
+    @functools.cached_property
+    def model(self) -> Model:
+        """Its model file, loaded when it is first needed."""
+        return Model(self.folder / MODEL)
 
     def learned_from(self, split: Split) -> bool:
         """Whether it had these very `train` and `val` photos."""
@@ -140,12 +167,8 @@ def _read(folder: Path) -> tuple[Recipe | EnsembleRecipe, dict[str, Any]]:
         raise TrainingError(f"{folder / RECORD} is damaged ({error})") from error
 
 
-def _folds(recipe: Recipe | EnsembleRecipe, split: Split) -> list[str]:
-    if not isinstance(recipe, Recipe) or not recipe.cross_fit:
-        return []
-    return [
-        fold.digest("val") for fold in split.cross_validation_splits(recipe.passes, recipe.seed)
-    ]
+def _fold_digests(recipe: Recipe | EnsembleRecipe, split: Split) -> list[str]:
+    return [fold.digest("val") for fold in cross_fit_folds(recipe, split)]
 
 
 def _fits(record: Mapping[str, Any], split: Split | None) -> bool:

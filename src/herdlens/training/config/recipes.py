@@ -7,6 +7,7 @@ from herdlens.training.config.schema import (
     BUILT_IN,
     AffineAugmentation,
     CalibrationTargets,
+    Distillation,
     EnsembleRecipe,
     FieldAugmentation,
     Recipe,
@@ -14,7 +15,16 @@ from herdlens.training.config.schema import (
 
 DINOV2 = Recipe(name="dinov2", backbone="vit_small_patch14_dinov2.lvd142m")
 
-# The built-in model.
+_FIELD_VIEWS = FieldAugmentation(
+    finder=DINOV2.backbone,
+    close_up_chance=0.4,
+    min_close_up=0.04,
+    low_resolution_chance=0.1,
+    ruin_chance=0.12,
+    far_chance=0.06,
+    splash_chance=0.07,
+    clutter_chance=0.15,
+)
 FIELD = replace(
     DINOV2,
     name="field",
@@ -23,18 +33,37 @@ FIELD = replace(
     passes=4,
     cross_fit=True,
     label_smoothing=0.02,  # More would blur the line between sure and very sure.
-    augmentation=FieldAugmentation(
-        finder=DINOV2.backbone,
-        close_up_chance=0.4,
-        min_close_up=0.04,
-        low_resolution_chance=0.1,
-        ruin_chance=0.12,
-        far_chance=0.06,
-        splash_chance=0.07,
-        clutter_chance=0.15,
-    ),
+    augmentation=_FIELD_VIEWS,
     targets=CalibrationTargets(diseased_cleared=0.01),
 )
+
+EXPERT = replace(
+    FIELD,
+    name="expert",
+    epochs=3,
+    passes=2,
+    cross_fit=False,
+    sampling_power=0.35,
+    augmentation=replace(_FIELD_VIEWS, border_chance=0.06, graft_chance=0.2, inset_chance=0.06),
+)
+
+DISTILLED = replace(
+    EXPERT,
+    name="distilled",
+    backbone="mobilenetv4_conv_small.e2400_r224_in1k",
+    smallest_size=160,
+    trained_blocks="all",
+    top_patches=4,
+    epochs=26,
+    passes=1,
+    backbone_lr=8e-4,
+    lr_decay=0.95,
+    augmentation=replace(_FIELD_VIEWS, border_chance=0.06, graft_chance=0.12, inset_chance=0.22),
+    distillation=Distillation(teacher="vit_base_patch14_dinov2.lvd142m", smallest_size=112),
+)
+
+# The built-in model.
+CASCADE = EnsembleRecipe(name="cascade", members=(DISTILLED, EXPERT), kind="cascade")
 
 # A new head over the built-in model, which stays frozen.
 ADAPT = Recipe(name="adapt", backbone=BUILT_IN, trained_blocks=0, passes=1, batch_size=16)
@@ -114,6 +143,9 @@ _MEMBERS = (
 )
 _ALL: tuple[Recipe | EnsembleRecipe, ...] = (
     ADAPT,
+    CASCADE,
+    DISTILLED,
+    EXPERT,
     FIELD,
     DINOV2,
     _paper_a("vit", _VIT),
@@ -128,6 +160,27 @@ _ALL: tuple[Recipe | EnsembleRecipe, ...] = (
     DEBUG,
 )
 RECIPES = {recipe.name: recipe for recipe in _ALL}
+
+
+def teacher_of(student: Recipe) -> Recipe:
+    """The recipe of a student's teacher."""
+    settings = student.distillation
+    return replace(
+        DINOV2,
+        name="teacher",
+        seed=student.seed,
+        backbone=settings.teacher,
+        pretrained=student.pretrained,
+        input_size=student.input_size,
+        trained_blocks=settings.trained_blocks,
+        epochs=settings.epochs,
+        smallest_size=settings.smallest_size,
+        passes=1,
+        batch_size=student.batch_size,
+        mixed_precision=student.mixed_precision,
+        label_smoothing=student.label_smoothing,
+        sampling_power=student.sampling_power,
+    )
 
 
 def recipe_named(name: str) -> Recipe | EnsembleRecipe:

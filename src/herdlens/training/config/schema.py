@@ -31,8 +31,8 @@ class FieldAugmentation:
     #: few healthy close-ups, so without these a network learns that close means sick.
     close_up_chance: float = 0.2
     min_close_up: float = 0.1
-    #: A timm model that finds those photos' muzzles, feet and coat, for the close-ups to show.
-    #: With none, they fall anywhere.
+    #: A timm model that finds those photos' muzzles, feet and coat, for the close-ups to show, and
+    #: the lesions for grafts. With none, close-ups fall anywhere.
     finder: str = ""
     max_degrees: float = 15
     quarter_turn_chance: float = 0.15
@@ -50,6 +50,12 @@ class FieldAugmentation:
     splash_chance: float = 0
     #: Drawn fingers, ropes and stamped text, so that none of them marks a class.
     clutter_chance: float = 0
+    #: Black corners or bars, for the same reason.
+    border_chance: float = 0
+    #: A lesion, or a healthy patch, blended into a healthy animal. It needs the `finder`.
+    graft_chance: float = 0
+    #: The photo set into one of healthy cattle, as one animal among others.
+    inset_chance: float = 0
 
     def __post_init__(self) -> None:
         _check(self, 0.01, 1, "min_crop")
@@ -98,6 +104,29 @@ class CalibrationTargets:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Distillation:
+    """A larger network that is trained first, and whose outputs the recipe's own then learns."""
+
+    #: A timm model name. With none, the network learns from the labels alone.
+    teacher: str = ""
+    #: The teacher's own training.
+    trained_blocks: int = 2
+    epochs: int = 2
+    smallest_size: int = 0
+    #: The share of the loss that follows the teacher's probabilities, and not the label.
+    logit_weight: float = 0.5
+    temperature: float = 2
+    #: The weight of the cosine distance from the teacher's embedding.
+    feature_weight: float = 3
+
+    def __post_init__(self) -> None:
+        _check(self, 0, 100, "trained_blocks", "feature_weight")
+        _check(self, 1, 10_000, "epochs", "temperature")
+        _check(self, 0, 1, "logit_weight")
+        _check(self, 0, 2048, "smallest_size")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
     """Task, network, optimiser, schedule and augmentation."""
 
@@ -129,6 +158,8 @@ class Recipe:
     #: Pool `train` and `val`, and let each pass hold out a fold of its own. Every photo then
     #: teaches the model, and also sets the thresholds through the pass that never saw it.
     cross_fit: bool = False
+    #: A manifest column, such as `source`. Folds keep photos with one value of it together.
+    hold_out: str = ""
     #: Over all processes together.
     batch_size: int = 32
     optimiser: Literal["adamw", "sgd"] = "adamw"
@@ -163,6 +194,7 @@ class Recipe:
     #: The loss weighs a class by its share of the draws to minus this power: 1 evens them out.
     class_weighting: float = 0
     augmentation: FieldAugmentation | AffineAugmentation = field(default_factory=FieldAugmentation)
+    distillation: Distillation = field(default_factory=Distillation)
     targets: CalibrationTargets = field(default_factory=CalibrationTargets)
 
     def __post_init__(self) -> None:
@@ -179,6 +211,8 @@ class Recipe:
             raise TrainingError("cross_fit needs 2 or more passes, one for each fold")
         if (self.cross_fit or self.smallest_size) and self.backbone == BUILT_IN:
             raise TrainingError("cross_fit and smallest_size are not for adapting")
+        if self.distillation.teacher and (self.cross_fit or self.backbone == BUILT_IN):
+            raise TrainingError("a distillation.teacher is not for cross_fit or for adapting")
         if self.trained_blocks != "all":
             _check(self, 0, math.inf, "trained_blocks")
         if not self.name.isprintable() or not 0 < len(self.name) <= 60:
@@ -193,10 +227,13 @@ class Recipe:
 
 @dataclass(frozen=True, kw_only=True)
 class EnsembleRecipe:
-    """Networks whose probabilities are averaged, with weights chosen on validation photos."""
+    """Networks that are trained apart and joined in one model file."""
 
     name: str
     members: tuple[Recipe, ...]
+    #: A weighted mean of every member's probabilities, or a cascade of a first network and an
+    #: expert.
+    kind: Literal["mean", "cascade"] = "mean"
 
     def __post_init__(self) -> None:
         if any(member.cross_fit for member in self.members):

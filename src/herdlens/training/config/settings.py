@@ -14,7 +14,6 @@ from herdlens.files.text import read_text
 from herdlens.training.config.recipes import ADAPT, DINOV2, recipe_named
 from herdlens.training.config.schema import (
     AffineAugmentation,
-    CalibrationTargets,
     EnsembleRecipe,
     FieldAugmentation,
     Recipe,
@@ -102,7 +101,7 @@ def overlay(base: Table, values: Mapping[str, Any], prefix: str = "") -> Table:
             hint = f"Did you mean {' or '.join(close)}?" if close else f"Try {', '.join(hints)}."
             raise TrainingError(f"there is no setting {prefix + key!r}. {hint}")
         current = getattr(base, key)
-        if isinstance(current, FieldAugmentation | AffineAugmentation | CalibrationTargets):
+        if dataclasses.is_dataclass(current):
             changes[key] = _inner(current, value, key)
         else:
             changes[key] = _typed(value, hints[key], prefix + key)

@@ -9,12 +9,15 @@ from PIL import Image, ImageEnhance
 from herdlens.screening.decoding.decode import Pixels, stretch
 from herdlens.training.config.schema import AffineAugmentation, FieldAugmentation
 from herdlens.training.data.corruptions import (
+    add_border,
     add_clutter,
     add_mud,
     degrade,
     jpeg_compress,
     zoom_out,
 )
+
+_FILL = (124, 116, 104)  # ImageNet's mean colour.
 
 
 def affine_view(photo: Pixels, settings: AffineAugmentation, rng: np.random.Generator) -> Pixels:
@@ -48,27 +51,23 @@ def affine_view(photo: Pixels, settings: AffineAugmentation, rng: np.random.Gene
 
 
 def field_view(
-    photo: Image.Image,
-    size: int,
+    view: Image.Image,
     settings: FieldAugmentation,
     rng: np.random.Generator,
     *,
-    area: float,
-    middle: tuple[float, float] | None = None,
     soft: bool = False,
+    may_zoom_out: bool = True,
 ) -> tuple[Pixels, float]:
-    """A share of the photo's area, about `middle` if given, as a phone in a yard might take it.
-
-    Also the doubt that such a view should leave, because it could be hiding signs.
-    """
-    view = stretch(_crop(photo, area, middle, settings.max_degrees, rng), size)
+    """A square picture as a phone in a yard might take it, and the risk that this hides signs."""
+    size = view.width
     if soft or rng.random() < settings.low_resolution_chance:
         view = stretch(stretch(view, round(size * rng.uniform(0.4, 0.85))), size)
     hidden_risk = 0.0
     for chance, corrupt, hides in (
+        (settings.border_chance, add_border, 0),
         (settings.clutter_chance, add_clutter, 0),
         (settings.splash_chance, add_mud, 0.1),
-        (settings.far_chance, zoom_out, 0.3),
+        (settings.far_chance if may_zoom_out else 0, zoom_out, 0.3),
         (settings.ruin_chance, degrade, 0.05),
     ):
         if chance and rng.random() < chance:
@@ -80,13 +79,14 @@ def field_view(
     return _sensor_noise(_colour_jitter(view, settings, rng), settings, rng), hidden_risk
 
 
-def _crop(
+def random_crop(
     photo: Image.Image,
     area: float,
     middle: tuple[float, float] | None,
-    max_degrees: float,
+    settings: FieldAugmentation,
     rng: np.random.Generator,
 ) -> Image.Image:
+    """A share of the photo's area, about `middle` if that is given, and perhaps rotated."""
     ratio = math.exp(rng.uniform(-0.25, 0.25))
     width = photo.width * min(1, math.sqrt(area * ratio))
     height = photo.height * min(1, math.sqrt(area / ratio))
@@ -96,14 +96,15 @@ def _crop(
     else:
         corner = np.multiply(middle, photo.size) - rng.uniform(0.38, 0.62, 2) * (width, height)
         left, top = corner.clip(0, room)
+    size = math.ceil(width), math.ceil(height)
     if rng.random() < 0.5:
-        photo = photo.rotate(
-            rng.uniform(-max_degrees, max_degrees),
-            Image.Resampling.BICUBIC,
-            center=(left + width / 2, top + height / 2),
-            fillcolor=(124, 116, 104),
-        )
-    return photo.crop((int(left), int(top), math.ceil(left + width), math.ceil(top + height)))
+        return photo.crop((int(left), int(top), int(left) + size[0], int(top) + size[1]))
+    degrees = rng.uniform(-settings.max_degrees, settings.max_degrees)
+    warp = cv2.getRotationMatrix2D((left + width / 2, top + height / 2), degrees, 1)
+    warp[:, 2] -= left, top
+    return Image.fromarray(
+        cv2.warpAffine(np.asarray(photo), warp, size, flags=cv2.INTER_CUBIC, borderValue=_FILL)
+    )
 
 
 def _colour_jitter(
@@ -120,11 +121,11 @@ def _colour_jitter(
 def _sensor_noise(
     view: Image.Image, settings: FieldAugmentation, rng: np.random.Generator
 ) -> Pixels:
-    levels = np.asarray(view) * rng.uniform(0.95, 1.05, 3)  # White balance.
+    levels = np.asarray(view) * rng.uniform(0.95, 1.05, 3).astype(np.float32)  # White balance.
     if rng.random() < settings.dim_chance:
         levels *= rng.uniform(0.25, 0.6)
     if rng.random() < settings.noise_chance:
-        levels += rng.normal(0, rng.uniform(2, 12), levels.shape)
+        levels += rng.uniform(2, 12) * rng.standard_normal(levels.shape, np.float32)
     pixels: Pixels = levels.round().clip(0, 255).astype(np.uint8)
     if rng.random() < settings.jpeg_chance:
         pixels = np.array(jpeg_compress(Image.fromarray(pixels), int(rng.integers(30, 90))))

@@ -1,4 +1,4 @@
-"""Finding the muzzles, feet and coat in photos that show no signs.
+"""Finding the muzzles, feet and coat in photos that show no signs, and the lesions in the others.
 
 Collections show sick animals from near and healthy ones from afar, so a network learns that near
 means sick. Crops of the same body parts from the other photos take that shortcut away.
@@ -14,7 +14,7 @@ from torch.nn.functional import avg_pool2d
 
 from herdlens.dataset.collection import Photo
 from herdlens.files.progress import OnProgress
-from herdlens.screening.findings import FLAGGED
+from herdlens.screening.findings import FLAGGED, Finding
 from herdlens.screening.metadata import Label
 from herdlens.training.data.images import evenly_spaced, load_square
 from herdlens.training.models.devices import mixed_precision
@@ -40,32 +40,36 @@ class CloseUp:
 def find_close_ups(
     finder: Network, photos: Sequence[Photo], device: torch.device, on_progress: OnProgress
 ) -> dict[Label, list[CloseUp]]:
-    """Windows like each body part, under the class that they then show."""
+    """Windows on each body part and on each sick photo's lesion, under the class they show."""
     use_plain_attention(finder.to(device).eval(), device)
     classes = sorted({photo.label for photo in photos}, key=lambda label: label.name)
     parts = sorted({label.body_part for label in classes if label.body_part})
     if not parts:
         return {}
-    ordinary, directions = _discriminants(finder, photos, classes, parts, device)
-    clean = [photo for photo in photos if photo.label.finding not in FLAGGED]
+    sick = [label for label in classes if label.finding in FLAGGED]
+    ordinary, directions = _discriminants(finder, photos, classes, [*parts, *sick], device)
     scored: dict[tuple[Label, str], list[tuple[float, CloseUp]]] = {}
-    for done, (photo, grid) in enumerate(_grids(finder, clean, device), 1):
-        maps = ((grid - ordinary) @ directions).permute(2, 0, 1)
-        for part, scores in zip(parts, maps, strict=True):
-            label = _showing(part, photo.label, classes)
-            scored.setdefault((label, part), []).append(best_window(scores, photo))
-        on_progress("Finding close-ups", done, len(clean))
     found: dict[Label, list[CloseUp]] = {}
+    for done, (photo, grid) in enumerate(_grids(finder, photos, device), 1):
+        maps = ((grid - ordinary) @ directions).permute(2, 0, 1)
+        if photo.label in sick:
+            _, lesion = best_window(maps[len(parts) + sick.index(photo.label)], photo, _SIDES[1:])
+            found.setdefault(photo.label, []).append(lesion)
+        else:
+            for part, scores in zip(parts, maps, strict=False):
+                label = _showing(part, photo.label, classes)
+                scored.setdefault((label, part), []).append(best_window(scores, photo, _SIDES))
+        on_progress("Finding close-ups", done, len(photos))
     for (label, _), windows in scored.items():
         windows.sort(key=lambda window: -window[0])
         found.setdefault(label, []).extend(w for _, w in windows[: math.ceil(_KEPT * len(windows))])
     return found
 
 
-def best_window(scores: Tensor, photo: Photo) -> tuple[float, CloseUp]:
+def best_window(scores: Tensor, photo: Photo, sides: Sequence[float]) -> tuple[float, CloseUp]:
     """The window on a square map of scores that best trades size for score, and its mean score."""
     cells, candidates = len(scores), []
-    for side in {max(1, round(share * cells)) for share in _SIDES}:
+    for side in {max(1, round(share * cells)) for share in sides}:
         means = avg_pool2d(scores[None], side, stride=1)[0]
         y, x = divmod(int(means.argmax()), len(means))
         window = CloseUp(photo, (x + side / 2) / cells, (y + side / 2) / cells, side / cells)
@@ -77,22 +81,36 @@ def _discriminants(
     finder: Network,
     photos: Sequence[Photo],
     classes: Sequence[Label],
-    parts: Sequence[str],
+    sought: Sequence[str | Label],
     device: torch.device,
 ) -> tuple[Tensor, Tensor]:
-    """The mean patch, and (D, parts) directions from it to the middles of each part's photos."""
-    middles: dict[str | None, list[Tensor]] = {}
-    for label in (label for label in classes if label.body_part):
+    """The mean patch, and (D, sought) directions that find each body part or sick class."""
+    middles = {}  # The mean patch of the middles of each class's photos.
+    for label in (label for label in classes if label.body_part or label in sought):
         own = evenly_spaced([photo for photo in photos if photo.label == label], _SAMPLE)
         grids = torch.stack([grid for _, grid in _grids(finder, own, device)])
         middle = slice(grids.shape[1] // 4, grids.shape[1] - grids.shape[1] // 4)
-        middles.setdefault(label.body_part, []).append(grids[:, middle, middle].mean((0, 1, 2)))
+        middles[label] = grids[:, middle, middle].mean((0, 1, 2))
     others = _grids(finder, evenly_spaced(photos, 4 * _SAMPLE), device)
     patches = torch.cat([grid.flatten(0, 1) for _, grid in others])
-    offsets = torch.stack([torch.stack(middles[p]).mean(0) for p in parts]) - patches.mean(0)
+    ordinary = patches.mean(0)
+
+    def offset(target: str | Label) -> Tensor:
+        if isinstance(target, str):
+            shown = [mean for label, mean in middles.items() if label.body_part == target]
+            return torch.stack(shown).mean(0) - ordinary
+        # A lesion stands out both from any patch and from the same body part when it is healthy.
+        healthy = [
+            mean
+            for label, mean in middles.items()
+            if label.finding == Finding.NO_SIGNS and label.body_part == target.body_part
+        ]
+        return middles[target] - torch.stack([ordinary, *healthy]).mean(0)
+
+    offsets = torch.stack([offset(target) for target in sought])
     scatter = patches.T.cov()
     ridge = _RIDGE * scatter.diag().mean().clamp(min=1e-6) * torch.eye(len(scatter))
-    return patches.mean(0), torch.linalg.solve(scatter + ridge, offsets.T)
+    return ordinary, torch.linalg.solve(scatter + ridge, offsets.T)
 
 
 def _grids(

@@ -1,4 +1,4 @@
-"""What the field does to a square view, at random strengths, whatever its class."""
+"""Corruptions and occlusions of a square view, at random strengths, whatever its class."""
 
 import io
 import string
@@ -7,9 +7,10 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from herdlens.screening.decoding.decode import stretch
+from herdlens.training.data.composites import feathered
 
 #: Draws a shape on a mask of some size, and returns its colour.
 _Drawing: TypeAlias = Callable[[ImageDraw.ImageDraw, int, np.random.Generator], np.ndarray]
@@ -58,12 +59,18 @@ def zoom_out(view: Image.Image, rng: np.random.Generator) -> Image.Image:
         scene = _noise_texture(np.asarray(piece).mean((0, 1)), rng.uniform(0, 0.3), size, rng)
     small = stretch(view, round(size * rng.uniform(0.2, 0.5)))
     # An edge that fades is less of a giveaway than a frame.
-    inward = np.minimum(np.arange(small.width), np.arange(small.width)[::-1]) + 1
-    fade = np.minimum.outer(inward, inward) / max(1, small.width * rng.uniform(-0.1, 0.2))
+    mask = feathered(small.size, rng.uniform(-0.1, 0.2))
     left, top = rng.integers(size - small.width, size=2)
-    mask = Image.fromarray((255 * fade.clip(0, 1)).astype(np.uint8))
     scene.paste(small, (int(left), int(top)), mask)
     return scene
+
+
+def add_border(view: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """With the black corners or bars that publishers' rotations and screenshots leave."""
+    if rng.random() < 0.6:
+        return view.rotate(rng.uniform(-30, 30), Image.Resampling.BILINEAR)
+    narrowed = np.array(view.size) * rng.permutation([1, rng.uniform(0.6, 0.9)])
+    return ImageOps.pad(view.resize(tuple(narrowed.astype(int))), view.size)
 
 
 def add_clutter(view: Image.Image, rng: np.random.Generator) -> Image.Image:

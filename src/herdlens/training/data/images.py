@@ -19,7 +19,7 @@ def load_square(photo: Photo, size: int) -> Decoded:
         return decode(photo.path, size)
 
 
-def picture(photo: Photo, long_side: int) -> Image.Image:
+def load_picture(photo: Photo, long_side: int) -> Image.Image:
     """The photo in its own shape, to crop from."""
     with _still_readable(photo):
         return thumbnail(photo.path, long_side)

@@ -10,13 +10,13 @@ from torch import Tensor
 
 from herdlens.dataset.collection import Photo
 from herdlens.errors import TrainingError
-from herdlens.screening.decoding.decode import Pixels
-from herdlens.screening.findings import FLAGGED, Finding
+from herdlens.screening.findings import FLAGGED
 from herdlens.screening.metadata import Label
 from herdlens.training.config.schema import FieldAugmentation, Recipe
-from herdlens.training.data.augmentation import affine_view, field_view
+from herdlens.training.data.augmentation import affine_view
 from herdlens.training.data.close_ups import CloseUp
-from herdlens.training.data.images import load_square, picture
+from herdlens.training.data.images import load_square
+from herdlens.training.data.views import FieldViews, View
 
 
 class Shard(NamedTuple):
@@ -27,6 +27,19 @@ class Shard(NamedTuple):
 
 
 WHOLE = Shard()
+
+
+class Batch(NamedTuple):
+    """Views of some photos."""
+
+    #: Bytes (B, H, W, 3).
+    photos: Tensor
+    #: Class probabilities (B, C).
+    targets: Tensor
+    #: Each photo's place in the loader's list.
+    indices: Tensor
+    #: Each view's `whole`.
+    whole: Tensor
 
 
 class _Loader:
@@ -42,17 +55,20 @@ class _Loader:
         flagged = torch.tensor([label.finding in FLAGGED for label in classes])
         self._any_condition = flagged / flagged.sum().clamp(min=1)
 
-    def _batch(
-        self, chosen: np.ndarray, view: Callable[[Photo], tuple[Pixels, float]]
-    ) -> tuple[Tensor, Tensor]:
-        views, hidden_risks = zip(*(view(self._photos[index]) for index in chosen), strict=True)
+    def _batch(self, chosen: np.ndarray, view: Callable[[Photo], View]) -> Batch:
+        views = [view(self._photos[index]) for index in chosen]
         labels = torch.eye(len(self._any_condition))[self._targets[chosen]]
-        targets = labels.lerp(self._any_condition, torch.tensor(hidden_risks)[:, None])
-        return torch.from_numpy(np.stack(views)), targets
+        hidden_risks = torch.tensor([float(view.hidden_risk) for view in views])
+        return Batch(
+            torch.from_numpy(np.stack([view.pixels for view in views])),
+            labels.lerp(self._any_condition, hidden_risks[:, None]),
+            torch.from_numpy(chosen),
+            torch.tensor([view.whole for view in views]),
+        )
 
 
 class TrainLoader(_Loader):
-    """Item N is this process's share of step N: photos (B, H, W, 3) and class shares (B, C)."""
+    """Item N is this process's share of step N."""
 
     def __init__(
         self,
@@ -68,11 +84,14 @@ class TrainLoader(_Loader):
             raise TrainingError(
                 f"batch_size must be at least {shard.world_size}, one for each process"
             )
-        self.number, own = number, set(photos)
-        self._close_ups = {
-            label: [window for window in windows if window.photo in own]
-            for label, windows in (close_ups or {}).items()
-        }
+        self.number, settings, size = number, recipe.augmentation, recipe.input_size
+        self._view: Callable[[Photo, np.random.Generator], View] = (
+            FieldViews(photos, close_ups or {}, settings, size).draw
+            if isinstance(settings, FieldAugmentation)
+            else lambda photo, rng: View(
+                affine_view(load_square(photo, size).pixels, settings, rng)
+            )
+        )
         self.steps_per_epoch = math.ceil(len(photos) / recipe.batch_size)
         sizes = np.bincount(self._targets, minlength=len(classes))
         shares = np.where(sizes, sizes**recipe.sampling_power, 0)
@@ -82,7 +101,7 @@ class TrainLoader(_Loader):
     def __len__(self) -> int:
         return self.steps_per_epoch * self._recipe.epochs
 
-    def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
+    def __getitem__(self, step: int) -> Batch:
         rank, size, rng = self._shard.rank, self._shard.world_size, self.rng(step)
         return self._batch(self._order[step, rank::size], lambda photo: self._view(photo, rng))
 
@@ -95,37 +114,6 @@ class TrainLoader(_Loader):
         """What each class's photos count for in the loss. Over the draws they average 1."""
         weights = np.where(self._shares, self._shares, 1) ** -self._recipe.class_weighting
         return torch.tensor(weights / (weights @ self._shares), dtype=torch.float32)
-
-    def _view(self, photo: Photo, rng: np.random.Generator) -> tuple[Pixels, float]:
-        size, settings = self._recipe.input_size, self._recipe.augmentation
-        if not isinstance(settings, FieldAugmentation):
-            return affine_view(load_square(photo, size).pixels, settings, rng), 0.0
-        close, middle = rng.random() < settings.close_up_chance, None
-        # Any part of a photo with no signs has none, but a part of a sick animal may look well.
-        sick = photo.label.finding in FLAGGED
-        area = rng.uniform(settings.min_crop, 1)
-        if close and not sick:
-            window = self._window(photo.label, rng)
-            if window:
-                photo, middle = window.photo, (window.x, window.y)
-                area = (window.side * rng.uniform(0.75, 1.4)) ** 2
-            elif photo.label.finding == Finding.NOT_CATTLE or not self._close_ups:
-                area = rng.uniform(settings.min_close_up, settings.min_crop)
-        # A close-up of a small photo is soft. Soften sick ones too, or soft means healthy.
-        soft = close and sick and rng.random() < 0.6
-        whole = picture(photo, 3 * size)
-        view, hidden_risk = field_view(
-            whole, size, settings, rng, area=area, middle=middle, soft=soft
-        )
-        return view, 0.0 if sick else hidden_risk
-
-    def _window(self, label: Label, rng: np.random.Generator) -> CloseUp | None:
-        """A close-up of the class. Those from its own photos add least, so half are passed over."""
-        if not (windows := self._close_ups.get(label)):
-            return None
-        sides = np.array([window.side for window in windows])
-        window = windows[rng.choice(len(windows), p=sides / sides.sum())]
-        return None if window.photo.label == label and rng.random() < 0.5 else window
 
     def _draw(self, count: int) -> np.ndarray:
         """Draw classes by weight, and go through all of a class's photos before any repeats."""
@@ -151,10 +139,10 @@ class EvalLoader(_Loader):
     def __len__(self) -> int:
         return math.ceil(len(self._mine()) / self._recipe.batch_size)
 
-    def __getitem__(self, number: int) -> tuple[Tensor, Tensor]:
+    def __getitem__(self, number: int) -> Batch:
         count, size = self._recipe.batch_size, self._recipe.input_size
         chosen = self._mine()[number * count : (number + 1) * count]
-        return self._batch(chosen, lambda photo: (load_square(photo, size).pixels, 0.0))
+        return self._batch(chosen, lambda photo: View(load_square(photo, size).pixels))
 
     def _mine(self) -> np.ndarray:
         return np.arange(self._shard.rank, len(self._photos), self._shard.world_size)

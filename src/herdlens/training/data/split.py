@@ -10,9 +10,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from herdlens.dataset import synthetic
 from herdlens.dataset.collection import Photo
 from herdlens.dataset.duplicates.cache import group_photos_cached
 from herdlens.dataset.duplicates.groups import GroupedPhotos
+from herdlens.dataset.readers.columns import field_named, identity
 from herdlens.dataset.scan import Fingerprint
 from herdlens.dataset.split import assign, pinned_groups, resplit, without_leaks
 from herdlens.errors import CollectionError
@@ -64,35 +66,60 @@ class Split:
         seen = HashIndex(hashes)
         return np.array([self.fingerprints[p.path].perceptual_hash in seen for p in photos])
 
-    def folds(self, count: int, seed: int) -> list[Self]:
+    def folds(self, count: int, seed: int, by: str = "") -> list[Self]:
         """Splits that each hold out a fold of `train` and `val` as `test`, and omit the rest."""
         splits = []
-        for fold in self.cross_validation_splits(count, seed, held_out="test"):
+        for fold in self.cross_validation_splits(count, seed, held_out="test", by=by):
+            real = sum(not synthetic.is_marked(photo.metadata) for photo in fold.photos)
+            share = len(self.part("val")) / real
             groups = [self.groups[photo.path] for photo in fold.photos]
-            share = len(self.part("val")) / len(fold.photos)
             photos = resplit(fold.photos, groups, (1 - share, share, 0), seed)
             splits.append(dataclasses.replace(self, photos=photos))
         return splits
 
-    def cross_validation_splits(self, count: int, seed: int, held_out: str = "val") -> list[Self]:
-        """Splits that each hold out a fold of `train` and `val`, and train on their rest."""
+    def cross_validation_splits(
+        self, count: int, seed: int, held_out: str = "val", by: str = ""
+    ) -> list[Self]:
+        """Splits that each hold out a fold of `train` and `val`, and train on their rest.
+
+        With `by`, photos that share a value in that column are in one fold. A photo is left out
+        of any split that holds out a related one, such as its copy from another source.
+        """
         used = [photo for photo in self.photos if photo.split != "test"]
         pinned = pinned_groups(used, [self.groups[photo.path] for photo in used])
         fixed = [photo for photo in used if self.groups[photo.path] in pinned]
         pool = [photo for photo in used if self.groups[photo.path] not in pinned]
-        groups = [self.groups[photo.path] for photo in pool]
-        enough = len(set(groups)) >= 2 * count
-        folds = assign([p.label for p in pool], groups, [1] * count, seed) if enough else []
+        units = self._units(pool, by)
+        enough = len(set(units)) >= (count if by else 2 * count)
+        folds = assign([p.label for p in pool], units, [1] * count, seed) if enough else []
         if len(set(folds)) < count:  # Small classes can all miss the same fold.
-            raise CollectionError(f"there are too few unrelated photos for {count} folds")
-        splits = []
+            lacking = f"values of {by}" if by else "unrelated photos"
+            raise CollectionError(f"there are too few {lacking} for {count} folds")
+        splits, pairs = [], list(zip(pool, folds, strict=True))
         for number in range(count):
+            held = {self.groups[photo.path] for photo, fold in pairs if fold == number}
             marked = [
                 dataclasses.replace(photo, split=held_out if fold == number else "train")
-                for photo, fold in zip(pool, folds, strict=True)
+                for photo, fold in pairs
+                if fold == number or self.groups[photo.path] not in held
             ]
             splits.append(dataclasses.replace(self, photos=[*marked, *fixed]))
         return splits
+
+    def _units(self, photos: Sequence[Photo], column: str) -> list[int]:
+        """A number for each photo, shared by those that must be in one fold."""
+        values = [identity(photo.metadata.get(field_named(column), "")) for photo in photos]
+        if column and not any(values):
+            known = ", ".join(sorted({name for photo in photos for name in photo.metadata}))
+            raise CollectionError(
+                f"no photo has a value for {column!r} to hold out. "
+                f"The columns are: {known or 'none'}"
+            )
+        numbers = {value: -1 - n for n, value in enumerate(dict.fromkeys(values))}
+        return [
+            numbers[value] if column and value else self.groups[photo.path]
+            for photo, value in zip(photos, values, strict=True)
+        ]
 
 
 def digest_of(photos: Sequence[Photo], sha256: Callable[[Path], str]) -> str:

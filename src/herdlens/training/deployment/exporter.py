@@ -34,7 +34,8 @@ from herdlens.training.engine.calibration import calibrate
 from herdlens.training.engine.context import Context
 from herdlens.training.engine.onnx_inference import confusion_counts, onnx_logits
 from herdlens.training.ensemble.run import networks_of
-from herdlens.training.export.model_file import export_network, write_model
+from herdlens.training.export.model_file import write_model
+from herdlens.training.export.onnx_graph import export_network
 from herdlens.training.export.quantisation import Precision
 from herdlens.training.models.adapter import check_can_relearn
 from herdlens.training.run_folder import RECORD, Run

@@ -33,7 +33,7 @@ def out_of_fold_logits(
             checkpoint = checkpoints.pass_checkpoint(folder, number)
             trained.load_state_dict(checkpoints.load(checkpoint, "network")["network"])
             batches = EvalLoader(photos, classes, network.recipe)
-            logits = [trained(batches[n][0].to(device))[0].cpu() for n in range(len(batches))]
+            logits = [trained(batches[n].photos.to(device))[0].cpu() for n in range(len(batches))]
             checkpoints.save(path, {"logits": torch.cat(logits)})
         rows.append(checkpoints.load(path, "logits")["logits"])
         context.on_progress("Scoring folds", len(rows), len(folds))

@@ -18,9 +18,10 @@ from herdlens.files.parallel import map_in_order
 from herdlens.screening.metadata import Label
 from herdlens.training.config.schema import FieldAugmentation, Recipe
 from herdlens.training.data.close_ups import CloseUp, find_close_ups
-from herdlens.training.data.loaders import EvalLoader, TrainLoader
+from herdlens.training.data.loaders import Batch, EvalLoader, TrainLoader
 from herdlens.training.engine import checkpoints
 from herdlens.training.engine.context import Context
+from herdlens.training.engine.distillation import TeacherOutputs
 from herdlens.training.engine.distributed import DistributedContext
 from herdlens.training.engine.lr_scheduler import epochs_since_best, is_finished, lr_multiplier
 from herdlens.training.models.devices import mixed_precision
@@ -54,22 +55,19 @@ def fit_averaged(
     passes: Sequence[tuple[Sequence[Photo], Sequence[Photo]]],
     folder: Path,
     context: Context,
+    teacher: TeacherOutputs | None = None,
 ) -> list[list[EpochMetrics]]:
     """Train a copy on each pass's train and val photos, and give the network their mean weights."""
-    recipe, dist, start = network.recipe, context.dist, trainable_copy(network)
+    recipe, dist = network.recipe, context.dist
     train_photos = list(dict.fromkeys(photo for train, _ in passes for photo in train))
     last = checkpoints.pass_checkpoint(folder, len(passes) - 1)
     close_ups = dist.run_on_main(lambda: _close_ups(recipe, train_photos, last, context))
     curves, trained = [], []
     for number, (train, val) in enumerate(passes):
-        copy, batches = (
-            deepcopy(start),
-            TrainLoader(train, classes, recipe, dist.shard, number, close_ups),
-        )
-        checkpoint = checkpoints.pass_checkpoint(folder, number)
-        curves.append(
-            fit(copy, batches, EvalLoader(val, classes, recipe, dist.shard), checkpoint, context)
-        )
+        batches = TrainLoader(train, classes, recipe, dist.shard, number, close_ups)
+        validation = EvalLoader(val, classes, recipe, dist.shard)
+        copy, checkpoint = trainable_copy(network), checkpoints.pass_checkpoint(folder, number)
+        curves.append(fit(copy, batches, validation, checkpoint, context, teacher))
         trained.append(copy.state_dict())
     network.eval().load_state_dict(checkpoints.average_weights(trained))
     return curves
@@ -81,6 +79,7 @@ def fit(
     validation: EvalLoader,
     checkpoint: Path,
     context: Context,
+    teacher: TeacherOutputs | None = None,
 ) -> list[EpochMetrics]:
     """Train, going on from `checkpoint` if it exists."""
     recipe, dist = network.recipe, context.dist
@@ -101,22 +100,21 @@ def fit(
         range(0) if is_finished(recipe, val_losses) else range(len(state["steps"]), len(batches))
     )
     saved_at = time.monotonic()
-    for step, (photos, targets) in zip(steps, _to_device(batches, steps, dist), strict=True):
+    for step, batch in zip(steps, _to_device(batches, steps, dist), strict=True):
         torch.manual_seed(int(batches.rng(step).integers(2**63)))  # For dropout.
         share = lr_multiplier(recipe, step, len(batches), val_losses)
         for group in optimiser.param_groups:
             group["lr"] = group["peak_lr"] * share
         size = recipe.sizes[step % len(recipe.sizes)]
-        losses, right = _loss_and_hits(ddp_network, network, downsample(photos, size), targets)
-        loss = (losses * weights[targets.argmax(1)]).sum() / recipe.batch_size
+        batch = batch._replace(photos=downsample(batch.photos, size))
+        losses, right = _loss_and_hits(ddp_network, network, batch, teacher)
+        loss = (losses * weights[batch.targets.argmax(1)]).sum() / recipe.batch_size
         state["steps"].append(
             dist.all_reduce_sum(torch.stack([loss, right.sum() / recipe.batch_size]))
         )
         _check_finite(state["steps"][-1][0], step)
         optimiser.zero_grad()
-        (
-            loss * dist.world_size
-        ).backward()  # The processes' gradients are averaged, and must add up.
+        (loss * dist.world_size).backward()  # DDP averages gradients, and these must add up.
         if recipe.clip:
             nn.utils.clip_grad_norm_(network.parameters(), recipe.clip)
         optimiser.step()
@@ -166,20 +164,21 @@ def _saved(checkpoint: Path, *keys: str) -> dict[str, Any] | None:
 
 def _to_device(
     batches: TrainLoader | EvalLoader, numbers: range, dist: DistributedContext
-) -> Iterator[tuple[Tensor, Tensor]]:
+) -> Iterator[Batch]:
     # A CPU has no core to spare. For a GPU, threads decode the next batches meanwhile.
     load = map if dist.device.type == "cpu" else map_in_order
-    for photos, targets in load(batches.__getitem__, numbers):
-        yield photos.to(dist.device), targets.to(dist.device)
+    for batch in load(batches.__getitem__, numbers):
+        yield Batch(*(part.to(dist.device) for part in batch))
 
 
 def _loss_and_hits(
-    runner: nn.Module, network: Network, photos: Tensor, targets: Tensor
+    runner: nn.Module, network: Network, batch: Batch, teacher: TeacherOutputs | None = None
 ) -> tuple[Tensor, Tensor]:
     """Each photo's loss, and whether its top class is right."""
+    photos, targets = batch.photos, batch.targets
     try:
         with mixed_precision(photos.device, wanted=network.recipe.mixed_precision):
-            logits = runner(photos)[0].float()
+            logits, _, embeddings = (output.float() for output in runner(photos))
     except (RuntimeError, ValueError) as error:  # Such as no memory, or batch norm on one value.
         raise TrainingError(
             f"{network.recipe.backbone} cannot run on {photos.device} with a batch of "
@@ -188,6 +187,8 @@ def _loss_and_hits(
     losses = nn.functional.cross_entropy(
         logits, targets, reduction="none", label_smoothing=network.recipe.label_smoothing
     )
+    if teacher:
+        losses = teacher.loss(network, batch, losses, logits, embeddings)
     return losses, logits.argmax(1) == targets.argmax(1)
 
 
@@ -201,9 +202,9 @@ def _validate(
     dist.broadcast_buffers(network.eval())
     sums = torch.zeros(3)
     with torch.no_grad():
-        for photos, targets in _to_device(validation, range(len(validation)), dist):
-            losses, right = _loss_and_hits(network, network, photos, targets)
-            sums += torch.tensor([losses.sum(), right.sum(), len(targets)])
+        for batch in _to_device(validation, range(len(validation)), dist):
+            losses, right = _loss_and_hits(network, network, batch)
+            sums += torch.tensor([losses.sum(), right.sum(), len(losses)])
     set_train_mode(network)
     loss, hits, count = dist.all_reduce_sum(sums)
     train_loss, train_accuracy = torch.tensor(steps).mean(0).tolist()

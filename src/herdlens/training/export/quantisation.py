@@ -52,7 +52,7 @@ def quantise_weights(model: onnx.ModelProto, precision: Precision) -> None:
     graph.CopyFrom(quantised)
 
 
-def float_weights(graph: onnx.GraphProto) -> dict[str, NDArray[Any]]:
+def dequantised(graph: onnx.GraphProto) -> dict[str, NDArray[Any]]:
     """A graph's constants by name, with the int8 weights expanded."""
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     for name in [name.removesuffix(".int8") for name in stored if name.endswith(".int8")]:

@@ -14,7 +14,7 @@ from herdlens.screening.metadata import Label
 from herdlens.screening.model import DEFAULT_MODEL, Model
 from herdlens.training.config.recipes import DINOV2
 from herdlens.training.config.schema import BUILT_IN, Recipe
-from herdlens.training.export.quantisation import float_weights
+from herdlens.training.export.quantisation import dequantised as float_weights
 from herdlens.training.models.network import Network, score_with_patches
 
 NOT_CATTLE = Label("not-cattle", Finding.NOT_CATTLE)

@@ -15,6 +15,8 @@ from torch import Tensor, nn
 from herdlens.errors import TrainingError
 from herdlens.training.config.schema import BUILT_IN, Recipe
 
+#: How many of a teacher's features a student learns.
+PROJECTED = 256
 _SCALINGS = {"signed": (0.5, 0.5), "unit": (0.0, 1.0)}
 
 
@@ -48,6 +50,8 @@ class Network(nn.Module):
             ) from error
         self.photo_head = nn.Linear(embedding.shape[1], classes)
         self.patch_head = nn.Linear(patches.shape[3], classes) if recipe.top_patches else None
+        distilled = recipe.distillation.teacher
+        self.projection = nn.Linear(embedding.shape[1], PROJECTED) if distilled else None
         if self.patch_head is not None:
             for parameter in (*self.photo_head.parameters(), *self.patch_head.parameters()):
                 nn.init.zeros_(parameter)

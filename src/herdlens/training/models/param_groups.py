@@ -36,7 +36,11 @@ def trained_blocks(network: Network) -> list[list[str]]:
 def learning_rates(network: Network) -> list[tuple[list[nn.Parameter], float]]:
     """The parameters that learn, each group with its peak rate."""
     recipe, named = network.recipe, dict(network.backbone.named_parameters())
-    heads = [head for head in (network.photo_head, network.patch_head) if head is not None]
+    heads = [
+        head
+        for head in (network.photo_head, network.patch_head, network.projection)
+        if head is not None
+    ]
     return [
         ([parameter for head in heads for parameter in head.parameters()], recipe.head_lr),
         *(

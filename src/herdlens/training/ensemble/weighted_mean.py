@@ -18,10 +18,11 @@ from herdlens.training.engine.calibration import calibrate
 from herdlens.training.engine.context import Context
 from herdlens.training.engine.onnx_inference import onnx_logits
 from herdlens.training.ensemble.ablation import ablate, mixed
-from herdlens.training.export.model_file import export_network, extract_network
+from herdlens.training.export.model_file import extract_network
+from herdlens.training.export.onnx_graph import export_network
 from herdlens.training.export.rules import normalise_maps
-from herdlens.training.run import CalibratedNetwork
 from herdlens.training.run_folder import Run
+from herdlens.training.run_model import CalibratedNetwork
 
 _TWENTIETHS = range(2, 11)  # Each weight is 0.1 to 0.5, in steps of 0.05.
 
@@ -65,8 +66,8 @@ def search_weights(probabilities: Floats, truth: Ints) -> list[float]:
 
 def join(
     runs: Mapping[str, Run], split: Split, recipe: EnsembleRecipe, context: Context
-) -> tuple[CalibratedNetwork, str, dict[str, Any]]:
-    """Weigh and calibrate the members. Also the weights in words, and a record with an ablation."""
+) -> tuple[CalibratedNetwork, list[float], dict[str, Any]]:
+    """Weigh and calibrate the members. Also their weights, and a record with an ablation."""
     classes, size = split.classes(), recipe.first.input_size
     val = split.part("val")
     held_out = [photo for photo in split.held_out() if photo.label in classes] or val
@@ -88,19 +89,18 @@ def join(
     groups = np.array([split.groups[photo.path] for photo in held_out])
     ablation = ablate(list(runs), chances[:, last], weights, temperature, truth[last], groups)
     record = {
-        "members": [{"weight": weight} for weight in weights],
         "temperature": temperature,
         "split": held_out[0].split,
         "photos": len(held_out),
         "ablation": [dataclasses.asdict(row) for row in ablation],
     }
     graph = export_network(Ensemble([run.network() for run in runs.values()], weights), size)
-    finished = CalibratedNetwork(
+    calibrated = CalibratedNetwork(
         graph=graph,
         classes=classes,
-        train_photos=split.part("train"),
-        calibration_photos=val,
+        input_size=size,
+        photos=val,
         logits=mean,
         thresholds=thresholds,
     )
-    return finished, about, record
+    return calibrated, weights, record
