@@ -1,4 +1,4 @@
-"""Speed and memory of screening. Usage: python benchmarks/screening.py PHOTOS"""
+"""Speed and memory of screening. Usage: python benchmarks/screening.py COLLECTION/SPLIT"""
 
 import itertools
 import os
@@ -6,21 +6,22 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import timm
+import onnxruntime
 import torch
 from measuring import HERDLENS, measure, record
 from PIL import Image
 
 import herdlens
+from herdlens.dataset.collection import read_collection
 from herdlens.files.parallel import map_in_order
-from herdlens.screening.decoding.decode import Pixels, decode
-from herdlens.screening.model import Model, open_session
+from herdlens.screening.decoding.decode import decode
+from herdlens.screening.findings import DISEASES, Finding
 from herdlens.training.config.recipes import RECIPES
 from herdlens.training.config.schema import EnsembleRecipe
 from herdlens.training.data.images import evenly_spaced
@@ -28,11 +29,11 @@ from herdlens.training.ensemble.weighted_mean import Ensemble
 from herdlens.training.export.onnx_graph import export_network
 from herdlens.training.models.network import Network
 
-LARGE_PHOTOS = 100
-PAPER_PHOTOS = 30  # The papers' networks take the same time on any photo.
+LARGE_PHOTOS = 60
+PAPER_PHOTOS = 20  # The papers' networks take the same time on any photo.
 
 
-def enlarge(sources: list[Path], folder: Path) -> list[Path]:
+def enlarge(sources: Sequence[Path], folder: Path) -> list[Path]:
     """12 MP JPEGs with a sensor's grain, so that they are as heavy as a phone's."""
     folder.mkdir()
     grain = np.random.default_rng(0).normal(0, 4, (3000, 4000, 1)).astype(np.int16)
@@ -43,89 +44,90 @@ def enlarge(sources: list[Path], folder: Path) -> list[Path]:
     return sorted(folder.iterdir())
 
 
-def plain_vit(network: torch.nn.Module, paths: list[Path]) -> None:
-    """The baseline: a full Pillow decode, then ViT-B/16 in PyTorch. Weights do not affect speed."""
-    with torch.inference_mode():
-        for path in paths:
-            pixels = np.array(Image.open(path).resize((224, 224), Image.Resampling.BILINEAR))
-            network(torch.from_numpy(pixels).permute(2, 0, 1)[None] / 127.5 - 1)
-
-
-def decode_alone(paths: list[Path]) -> None:
-    """Reading photos as screening does, on every core, with no model."""
-    list(map_in_order(lambda path: decode(path, 224).size, paths))
-
-
-def milliseconds(work: Callable[[Pixels], object], photos: list[Pixels]) -> float:
-    """The mean for one photo at a time."""
-    work(photos[0])
+def milliseconds(work: Callable[[Sequence[Path]], object], paths: Sequence[Path]) -> float:
+    """The mean time a photo."""
     started = time.perf_counter()
-    with torch.inference_mode():
-        for photo in photos:
-            work(photo)
-    return round(1000 * (time.perf_counter() - started) / len(photos), 2)
+    work(paths)
+    return round(1000 * (time.perf_counter() - started) / len(paths), 2)
 
 
-def networks(test: list[Path]) -> dict[str, float]:
-    """Decoded photos through the built-in model and the papers', whose weights do not matter."""
-    photos, model = [decode(path, 224).pixels.copy() for path in test], Model()
-    figures = {"built_in": milliseconds(lambda photo: model.predict(photo, 224), photos)}
+def papers(paths: Sequence[Path]) -> dict[str, float]:
+    """The papers' networks alone, in fp32 on every core. Weights do not affect their speed."""
+    photos, figures = {path: decode(path, 224).pixels.copy() for path in paths}, {}
+
+    def timed(run: Callable[[np.ndarray], object]) -> float:
+        with torch.inference_mode():
+            run(photos[paths[0]])
+            return milliseconds(lambda each: [run(photos[path]) for path in each], paths)
+
+    def both_runtimes(name: str, network: torch.nn.Module) -> None:
+        graph = export_network(network, 224, "fp32").SerializeToString()
+        figures[f"{name}_pytorch"] = timed(lambda photo: network(torch.from_numpy(photo)[None]))
+        session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
+        figures[f"{name}_onnx_runtime"] = timed(lambda photo: session.run(None, {"photo": photo}))
+
     for name in ("vit", "ensemble"):
         recipe = RECIPES[name]
         parts = recipe.members if isinstance(recipe, EnsembleRecipe) else [recipe]
         members = [Network(replace(part, pretrained=False), 8).eval() for part in parts]
-        paper = Ensemble(members, [1 / 3] * 3) if name == "ensemble" else members[0]
-        figures |= _both_runtimes(name, paper, photos[:PAPER_PHOTOS])
+        both_runtimes(name, Ensemble(members, [1 / 3] * 3) if members[1:] else members[0])
     return figures
 
 
-def _both_runtimes(name: str, network: torch.nn.Module, photos: list[Pixels]) -> dict[str, float]:
-    session = open_session(export_network(network, 224, "fp32").SerializeToString())
+def interfaces(
+    screener: herdlens.Screener, paths: Sequence[Path], output: Path
+) -> dict[str, float]:
+    """Files to results, through each interface. The command's start-up is included."""
     return {
-        f"{name}_pytorch": milliseconds(lambda p: network(torch.from_numpy(p)[None]), photos),
-        f"{name}_onnx_runtime": milliseconds(lambda p: session.run(None, {"photo": p}), photos),
+        "photos": len(paths),
+        "command": milliseconds(partial(command, output), paths),
+        "screen_many": milliseconds(lambda each: list(screener.screen_many(each)), paths),
+        "screen_in_a_loop": milliseconds(lambda each: list(map(screener.screen, each)), paths),
     }
 
 
-def per_second(work: Callable[[list[Path]], object], paths: list[Path]) -> float:
-    """Photos a second."""
-    started = time.perf_counter()
-    work(paths)
-    return round(len(paths) / (time.perf_counter() - started), 1)
+def command(output: Path, paths: Sequence[Path], extras: Sequence[str | Path] = ()) -> None:
+    """Run `herdlens screen`."""
+    measure(HERDLENS, "screen", *paths, "--output", output, *extras)
 
 
-def main(photos: Path, scratch: Path) -> None:
+def main(folder: Path, scratch: Path) -> None:
     """Run everything."""
-    sources = sorted(photos.rglob("*.jpg"))
-    large = enlarge(evenly_spaced(sources, LARGE_PHOTOS), scratch / "large")
-    screen = (HERDLENS, "screen", "--output", scratch / "results.csv")
+    photos, screener, output = (
+        read_collection(folder).photos,
+        herdlens.Screener(),
+        scratch / "r.csv",
+    )
+    mixes = {
+        "all": [photo.path for photo in photos],
+        "healthy": [photo.path for photo in photos if photo.label.finding == Finding.NO_SIGNS],
+        "diseased": [photo.path for photo in photos if photo.label.finding in DISEASES],
+    }
+    large = enlarge(evenly_spaced(mixes["all"], LARGE_PHOTOS), scratch / "large")
+    size = screener.model.metadata.input_size
     extras = ("--heatmaps", scratch / "maps", "--report", scratch / "gallery.html")
-    screener, vit = herdlens.Screener(), timm.create_model("vit_base_patch16_224").eval()
-    figures: dict[str, object] = {
-        "milliseconds_a_decoded_photo": networks(sources),
-        "megabytes_a_photo": round(statistics.mean(p.stat().st_size for p in large) / 1e6, 1),
-        "cold_start_seconds": statistics.median(
-            measure(HERDLENS, "screen", path).seconds for path in large[:9]
+    times = {name: interfaces(screener, paths, output) for name, paths in mixes.items()}
+    times["12_mp"] = interfaces(screener, large, output) | {
+        "with_heatmaps_and_gallery": milliseconds(partial(command, output, extras=extras), large),
+        "decoding_alone": milliseconds(
+            lambda each: list(map_in_order(lambda path: decode(path, size).size, each)), large
         ),
-        "12_mp_photos_a_second": {
-            "command": per_second(lambda _: measure(*screen, scratch / "large"), large),
-            "with_heatmaps_and_gallery": per_second(
-                lambda _: measure(*screen, scratch / "large", *extras), large
-            ),
-            "screen_many": per_second(lambda paths: list(screener.screen_many(paths)), large),
-            "screen_in_a_loop": per_second(lambda paths: list(map(screener.screen, paths)), large),
-            "pillow_and_pytorch_vit_b": per_second(partial(plain_vit, vit), large[::4]),
-            "decoding_alone": per_second(decode_alone, large),
-        },
+    }
+    figures: dict[str, object] = {
+        "milliseconds_a_photo": times | {"papers": papers(mixes["all"][:PAPER_PHOTOS])},
+        "megabytes_a_12_mp_photo": round(statistics.mean(p.stat().st_size for p in large) / 1e6, 1),
+        "cold_start_seconds": statistics.median(
+            measure(HERDLENS, "screen", path).seconds for path in evenly_spaced(large, 9)
+        ),
     }
     for count in (300, 3_000):
-        folder = scratch / str(count)
-        folder.mkdir()
-        for number, source in zip(range(count), itertools.cycle(sources)):
+        links = scratch / str(count)
+        links.mkdir()
+        for number, source in zip(range(count), itertools.cycle(evenly_spaced(mixes["all"], 300))):
             # One in ten is a 12 MP photo.
             target = source if number % 10 else large[number // 10 % len(large)]
-            os.symlink(target.resolve(), folder / f"{number}.jpg")
-        figures[f"{count}_jpegs"] = measure(*screen, folder)
+            os.symlink(target.resolve(), links / f"{number}.jpg")
+        figures[f"{count}_jpegs"] = measure(HERDLENS, "screen", links, "--output", output)
     record("screening", figures)
 
 
