@@ -50,11 +50,11 @@ EXPERT = replace(
 DISTILLED = replace(
     EXPERT,
     name="distilled",
-    backbone="mobilenetv4_conv_small.e2400_r224_in1k",
+    backbone="mobilenetv3_large_100.ra_in1k",
     smallest_size=160,
     trained_blocks="all",
     top_patches=4,
-    epochs=26,
+    epochs=12,
     passes=1,
     backbone_lr=8e-4,
     lr_decay=0.95,
