@@ -12,7 +12,7 @@ from running import sent_report
 from herdlens.hub.cases import derivation
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.models import Case, Farm, Report, State
-from herdlens.hub.reports import erasure, intake
+from herdlens.hub.reports import erasure, intake, merging
 from herdlens.hub.reports.schema import SentReport
 from herdlens.hub.review import services
 
@@ -66,11 +66,11 @@ class History:
         other, before = self.random.choice(list(self.said)), counted(with_ids=True)
         if self.said[other]["lead"] or other in self.chain(str(report.id)):
             with pytest.raises(RefusedError):
-                services.merge(report.id, self.vet, other)
+                merging.link(other, report.id, self.vet)
             return
-        services.merge(report.id, self.vet, other)
+        merging.link(other, report.id, self.vet)
         if self.random.random() < 0.3:
-            services.separate(other, self.vet)
+            merging.unlink(other, self.vet)
             assert counted(with_ids=True) == before
         else:
             self.said[other]["lead"] = str(report.id)
@@ -78,7 +78,7 @@ class History:
     def separate(self, report):
         if merged := [each for each, said in self.said.items() if said["lead"]]:
             chosen = self.random.choice(merged)
-            services.separate(chosen, self.vet)
+            merging.unlink(chosen, self.vet)
             self.said[chosen]["lead"] = None
 
     def delete(self, report):

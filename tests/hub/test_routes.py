@@ -10,7 +10,17 @@ from django.test import Client
 from django.urls import get_resolver
 
 from herdlens.hub.accounts import login, tokens
-from herdlens.hub.models import ApiToken, Batch, Cluster, Release, Webhook
+from herdlens.hub.models import (
+    ApiToken,
+    Batch,
+    Case,
+    Cluster,
+    MailServer,
+    Release,
+    Sample,
+    Visit,
+    Webhook,
+)
 from herdlens.hub.reports import rescreening
 
 ADMINISTRATORS = {"administrator"}
@@ -48,6 +58,35 @@ ROUTES = {
     "hub/reports/<report_id>/correct/": ("POST", VETS),
     "hub/reports/<report_id>/merge/": ("POST", VETS),
     "hub/reports/<report_id>/separate/": ("POST", VETS),
+    "hub/today/": ("GET", VETS),
+    "hub/cases/": ("GET", VETS),
+    "hub/cases/<case_id>/": ("GET", VETS),
+    "hub/cases/<case_id>/zones/": ("GET", VETS),
+    "hub/cases/<case_id>/zones/download/": ("GET", VETS),
+    "hub/visits/<record_id>/": ("GET", VETS),
+    "hub/samples/<record_id>/": ("GET", VETS),
+    "hub/farms/": ("GET", VETS),
+    "hub/farms/new/": ("GET", VETS),
+    "hub/farms/<farm_id>/": ("GET", VETS),
+    "hub/sitrep/": ("GET", VETS),
+    "hub/sitrep/download/": ("GET", VETS),
+    "hub/export/cases/": ("GET", VETS),
+    "hub/export/zones/": ("GET", VETS),
+    "hub/cases/<case_id>/assign/": ("POST", VETS),
+    "hub/cases/<case_id>/visits/": ("POST", VETS),
+    "hub/cases/<case_id>/samples/": ("POST", VETS),
+    "hub/cases/<case_id>/close/": ("POST", VETS),
+    "hub/cases/<case_id>/reopen/": ("POST", VETS),
+    "hub/visits/<record_id>/save/": ("POST", VETS),
+    "hub/visits/<record_id>/remove/": ("POST", VETS),
+    "hub/samples/<record_id>/save/": ("POST", VETS),
+    "hub/samples/<record_id>/remove/": ("POST", VETS),
+    "hub/farms/new/save/": ("POST", VETS),
+    "hub/farms/<farm_id>/visits/": ("POST", VETS),
+    "hub/notifications/": ("GET POST", VETS),
+    "hub/mail/": ("GET POST", ADMINISTRATORS),
+    "hub/mail/test/": ("POST", ADMINISTRATORS),
+    "hub/mail/remove/": ("POST", ADMINISTRATORS),
     "hub/map/": ("GET", VETS),
     "hub/map/data/": ("GET", VETS),
     "hub/map/square/": ("GET", VETS),
@@ -115,7 +154,15 @@ def test_each_route_lets_in_only_those_listed(hub, monkeypatch):
     cluster = Cluster.objects.create(
         disease="lsd", first_on="2024-01-01", last_on="2024-01-01", **sizes
     )
+    case = Case.objects.get(report=report["id"])
+    Visit.objects.create(id=1, case=case, visited_on="2024-01-01")
+    Sample.objects.create(id=1, case=case, taken_on="2024-01-01")
+    MailServer.objects.create(host="127.0.0.1", sender="hub@example.org")
+    monkeypatch.setattr("herdlens.hub.notifications.mail.send", lambda *message: "")
     ids = {
+        "case_id": case.id,
+        "farm_id": case.farm_id,
+        "record_id": 1,
         "report_id": report["id"],
         "photo_id": report["photos"][0]["id"],
         "cluster_id": cluster.id,

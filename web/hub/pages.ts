@@ -3,6 +3,7 @@
 import "./layout.css";
 import "./parts.css";
 import "./figures.css";
+import "./cases.css";
 
 const all = <T extends HTMLElement>(selector: string) => [
   ...document.querySelectorAll<T>(selector),
@@ -17,6 +18,11 @@ for (const time of all<HTMLTimeElement>("time[datetime]")) {
 // On a phone, the filters would push what they filter off the screen.
 if (matchMedia("(max-width: 760px)").matches) {
   for (const filters of all<HTMLDetailsElement>(".filters")) filters.open = false;
+}
+
+for (const button of all("[data-print]")) {
+  button.hidden = false;
+  button.addEventListener("click", () => print());
 }
 
 // A second click on a slow connection would be taken for another vet's change.

@@ -1,11 +1,12 @@
 """`herdlens hub`: work on a hub's data, whether or not it is running."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated, Any
 
 import typer
 
@@ -17,6 +18,8 @@ from herdlens.screening.findings import DISEASES
 
 app = typer.Typer(no_args_is_help=True, help="Back up, restore, import to and export from a hub.")
 
+Country = Annotated[str, typer.Option("--country", help="Only this country.")]
+Area = Annotated[str, typer.Option("--area", help="Only this area (admin1).")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="It must not exist yet.")]
 Export = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 
@@ -116,21 +119,49 @@ def import_files(
 
 
 @app.command()
-def export(output: Export, data: DataFolder = None, database: Database = None) -> None:
-    """Export every report, to a .csv or a .geojson file."""
+def export(
+    output: Export,
+    cases: Annotated[bool, typer.Option("--cases", help="A row for each case.")] = False,
+    country: Country = "",
+    area: Area = "",
+    data: DataFolder = None,
+    database: Database = None,
+) -> None:
+    """Export the reports, to a .csv or a .geojson file. Cases can also go to an .xlsx file."""
     with _opened(data, database):
-        from herdlens.hub.exchange.exporters import WRITERS
-        from herdlens.hub.models import Report
-        from herdlens.hub.runtime.outputs import remove_abandoned
+        from herdlens.hub.exchange.exporters import CASE_WRITERS, WRITERS
+        from herdlens.hub.filters import CaseFilter, ReportFilter
 
-        write = WRITERS.get(output.suffix.lower().removeprefix("."))
-        if write is None:
-            raise OutputError(f"cannot tell the format of {output}: end it in .csv or .geojson")
-        check_replaceable(output, "hub export")
-        remove_abandoned(output.parent)
-        with write_output(output, "hub export", private=True) as file:
-            write(Report.objects.all(), file)
-    say(f"Reports: {output}")
+        query = _area_query(country, area)
+        if cases:
+            _write(output, "hub export", CASE_WRITERS, CaseFilter(query).cases())
+        else:
+            _write(output, "hub export", WRITERS, ReportFilter(query).reports())
+    say(f"{'Cases' if cases else 'Reports'}: {output}")
+
+
+@app.command()
+def sitrep(
+    output: Export,
+    day: Annotated[
+        datetime | None, typer.Option("--day", formats=["%Y-%m-%d"], help="Default: today.")
+    ] = None,
+    week: Annotated[bool, typer.Option("--week", help="The week that has that day.")] = False,
+    disease: Annotated[Disease | None, typer.Option(help="Only this disease.")] = None,
+    country: Country = "",
+    area: Area = "",
+    data: DataFolder = None,
+    database: Database = None,
+) -> None:
+    """Write the situation report of a day or a week, to an .html or an .xlsx file."""
+    with _opened(data, database):
+        from herdlens.hub.sitrep.documents import WRITERS
+        from herdlens.hub.sitrep.figures import SitrepFilter
+
+        period = {"day": day, "period": "week" if week else "day", "disease": disease}
+        report = SitrepFilter(period | _area_query(country, area)).sitrep()
+        _write(output, "hub sitrep", WRITERS, report)
+    say(f"Situation report: {output}")
 
 
 @app.command()
@@ -151,6 +182,33 @@ def collection(
                 (draft / name).parent.mkdir(exist_ok=True)
                 (draft / name).write_bytes(content)
     say(f"Collection: {output}. Photos: {sum(1 for _ in output.glob('*/*.jpg')):,}")
+
+
+def _write(
+    output: Path, command: str, writers: Mapping[str, Callable[[Any, IO[bytes]], None]], what: Any
+) -> None:
+    """Write a file in the format that its name ends in."""
+    from herdlens.hub.runtime.outputs import remove_abandoned
+
+    write = writers.get(output.suffix.lower().removeprefix("."))
+    if write is None:
+        endings = " or ".join(f".{suffix}" for suffix in writers)
+        raise OutputError(f"cannot tell the format of {output}: end it in {endings}")
+    check_replaceable(output, command)
+    remove_abandoned(output.parent)
+    with write_output(output, command, private=True) as file:
+        write(what, file)
+
+
+def _area_query(country: str, area: str) -> dict[str, Any]:
+    """A slip in a name must not read as an area with no cases."""
+    from herdlens.hub.filters import AreaFilter
+
+    query = {"country": country, "admin1": area}
+    for name, given in query.items():
+        if given and given not in (known := AreaFilter(query).known(name)):
+            raise InputError(f"the hub knows no {given!r}. It has: {', '.join(known) or 'none'}")
+    return query
 
 
 @contextmanager

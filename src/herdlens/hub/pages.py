@@ -101,7 +101,7 @@ def valid(form: forms.BaseForm) -> dict[str, Any]:
     return form.cleaned_data
 
 
-def paged(request: HttpRequest, rows: QuerySet[Any, Any]) -> Page[Any]:
+def paged(request: HttpRequest, rows: QuerySet[Any, Any] | list[Any]) -> Page[Any]:
     """The page of a list that the address asks for."""
     return Paginator(rows, ROWS_A_PAGE).get_page(request.GET.get("page"))
 

@@ -7,11 +7,15 @@ from django.views.generic import RedirectView
 from herdlens.hub import middleware
 from herdlens.hub.accounts import login, people, systems, teams
 from herdlens.hub.api.root import api
+from herdlens.hub.cases import farm_views as farms
+from herdlens.hub.cases import views as cases
 from herdlens.hub.exchange import views as exchange
+from herdlens.hub.notifications import views as notifications
 from herdlens.hub.pages import ADMINISTRATORS, PUBLIC, SIGNED_IN, VETS, page
 from herdlens.hub.releases import views as releases
 from herdlens.hub.review import views as review
 from herdlens.hub.runtime.health import healthz
+from herdlens.hub.sitrep import views as sitrep
 from herdlens.hub.surveillance import views as surveillance
 
 handler400, handler404, handler500 = middleware.bad_request, middleware.not_found, middleware.failed
@@ -20,6 +24,8 @@ handler400, handler404, handler500 = middleware.bad_request, middleware.not_foun
 _BOTH = "GET POST"
 _REPORT = "reports/<uuid:report_id>/"
 _PHOTO = f"{_REPORT}photos/<uuid:photo_id>/"
+_CASE, _FARM = "cases/<int:case_id>/", "farms/<uuid:farm_id>/"
+_VISIT, _SAMPLE = "visits/<int:record_id>/", "samples/<int:record_id>/"
 _PERSON, _PHONE = "people/<int:user_id>/", "phones/<int:phone_id>/"
 _WEBHOOK = "webhooks/<int:webhook_id>/"
 _choose_password = login.ChoosePassword.as_view()
@@ -43,6 +49,30 @@ urlpatterns = [
     page(f"{_REPORT}correct/", review.correct, "correct", VETS, "POST"),
     page(f"{_REPORT}merge/", review.merge, "merge", VETS, "POST"),
     page(f"{_REPORT}separate/", review.separate, "separate", VETS, "POST"),
+    page("today/", cases.today, "today", VETS),
+    page("cases/", cases.case_list, "cases", VETS),
+    page(_CASE, cases.case_detail, "case", VETS),
+    page(f"{_CASE}assign/", cases.assign, "assign", VETS, "POST"),
+    page(f"{_CASE}visits/", cases.add_visit, "add-visit", VETS, "POST"),
+    page(f"{_CASE}samples/", cases.add_sample, "add-sample", VETS, "POST"),
+    page(f"{_CASE}close/", cases.close, "close-case", VETS, "POST"),
+    page(f"{_CASE}reopen/", cases.reopen, "reopen-case", VETS, "POST"),
+    page(f"{_CASE}zones/", farms.zone_farms, "zone", VETS),
+    page(f"{_CASE}zones/download/", farms.zone_download, "zone-download", VETS),
+    page(_VISIT, cases.visits.show, "visit", VETS),
+    page(f"{_VISIT}save/", cases.visits.save, "save-visit", VETS, "POST"),
+    page(f"{_VISIT}remove/", cases.visits.remove, "remove-visit", VETS, "POST"),
+    page(_SAMPLE, cases.samples.show, "sample", VETS),
+    page(f"{_SAMPLE}save/", cases.samples.save, "save-sample", VETS, "POST"),
+    page(f"{_SAMPLE}remove/", cases.samples.remove, "remove-sample", VETS, "POST"),
+    page("farms/", farms.farm_list, "farms", VETS),
+    page("farms/new/", farms.new_herd, "new-herd", VETS),
+    page("farms/new/save/", farms.add_herd, "add-herd", VETS, "POST"),
+    page(_FARM, farms.farm_detail, "farm", VETS),
+    page(f"{_FARM}visits/", farms.add_visit, "add-farm-visit", VETS, "POST"),
+    page("sitrep/", sitrep.sitrep, "sitrep", VETS),
+    page("sitrep/download/", sitrep.download, "download-sitrep", VETS),
+    page("notifications/", notifications.preferences, "notifications", VETS, _BOTH),
     page("map/", surveillance.case_map, "map", VETS),
     page("map/data/", surveillance.map_data, "map-data", VETS),
     page("map/square/", surveillance.map_square, "map-square", VETS),
@@ -52,6 +82,8 @@ urlpatterns = [
     page("import/<int:batch_id>/undo/", exchange.undo, "undo-import", VETS, _BOTH),
     page("export/", exchange.export_page, "export", VETS),
     page("export/download/", exchange.download, "download", VETS),
+    page("export/cases/", exchange.download_cases, "download-cases", VETS),
+    page("export/zones/", exchange.download_zones, "download-zones", VETS),
     page(f"{_REPORT}delete/", review.erase, "erase-report", ADMINISTRATORS, _BOTH),
     page("people/", people.people, "people", ADMINISTRATORS, _BOTH),
     page(_PERSON, people.person, "person", ADMINISTRATORS, _BOTH),
@@ -73,5 +105,8 @@ urlpatterns = [
     page("webhooks/", systems.add_webhook, "add-webhook", ADMINISTRATORS, "POST"),
     page(f"{_WEBHOOK}ping/", systems.ping_webhook, "ping-webhook", ADMINISTRATORS, "POST"),
     page(f"{_WEBHOOK}delete/", systems.remove_webhook, "remove-webhook", ADMINISTRATORS, "POST"),
+    page("mail/", notifications.server, "mail", ADMINISTRATORS, _BOTH),
+    page("mail/test/", notifications.send_test, "test-mail", ADMINISTRATORS, "POST"),
+    page("mail/remove/", notifications.remove_server, "remove-mail", ADMINISTRATORS, "POST"),
     page("settings/", surveillance.settings, "settings", ADMINISTRATORS, _BOTH),
 ]

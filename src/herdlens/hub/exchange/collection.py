@@ -12,7 +12,7 @@ from django.utils.crypto import salted_hmac
 from herdlens.files.tables import write_csv
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.models import CONFIRMED, Photo, Report, State
-from herdlens.hub.reports import photos
+from herdlens.hub.reports import merging, photos
 from herdlens.hub.reports.farms import compared
 
 COLUMNS = (
@@ -75,9 +75,7 @@ def _read(path: Path) -> bytes | None:
 
 def _row(photo: Photo, exact: bool) -> dict[str, Any]:
     own = photo.report
-    lead = own
-    while lead.merged_into:
-        lead = lead.merged_into
+    lead = merging.top_of(own)
 
     def name(kind: str, value: object) -> str:
         """A stand-in is the same in every export of this hub, and cannot be traced without it."""

@@ -1,14 +1,16 @@
-"""Reports as CSV and GeoJSON, a row at a time."""
+"""Reports and cases as files, a row at a time."""
 
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import IO, Any, BinaryIO, cast
 
 from django.db.models import QuerySet
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
 from herdlens.files.tables import write_csv
-from herdlens.hub.models import Report
+from herdlens.files.workbooks import Sheet, write_workbook
+from herdlens.hub.cases.rows import CASE_COLUMNS, case_rows
+from herdlens.hub.downloads import write_features
+from herdlens.hub.models import Case, Report
 
 
 class Row(TypedDict):
@@ -44,6 +46,9 @@ class Row(TypedDict):
     country: str | None
     admin1: str | None
     serotype: str | None
+    condition: str | None
+    case_id: int | None
+    case_state: str | None
 
 
 COLUMNS = tuple(Row.__annotations__)
@@ -53,6 +58,10 @@ _STORED = {
     "farm": "farm_name",
     "farm_id": "farm_id",
     "team": "team__name",
+    "case_id": "case_id",
+    "case_state": "case__state",
+    "team_country": "team__country",
+    "team_admin1": "team__admin1",
 }
 
 
@@ -60,35 +69,35 @@ def rows(reports: QuerySet[Report]) -> Iterator[Row]:
     stored = reports.order_by("-received_at", "id").values_list("details", *_STORED.values())
     for details, *values in stored.iterator():
         row = _from_details(details) | dict(zip(_STORED, map(_plain, values), strict=True))
+        row |= {name: row[name] or row[f"team_{name}"] for name in ("country", "admin1")}
         yield cast(Row, {name: row.get(name) for name in COLUMNS})
 
 
-def write_table(reports: QuerySet[Report], file: IO[bytes]) -> None:
-    write_csv(rows(reports), COLUMNS, cast(BinaryIO, file))
+#: By a file's suffix.
+WRITERS: dict[str, Callable[[QuerySet[Report], IO[bytes]], None]] = {
+    "csv": lambda reports, file: write_csv(rows(reports), COLUMNS, cast(BinaryIO, file)),
+    "geojson": lambda reports, file: write_features(_points(rows(reports)), file),
+}
+CASE_WRITERS: dict[str, Callable[[QuerySet[Case], IO[bytes]], None]] = {
+    "csv": lambda cases, file: write_csv(case_rows(cases), CASE_COLUMNS, cast(BinaryIO, file)),
+    "geojson": lambda cases, file: write_features(_points(case_rows(cases)), file),
+    "xlsx": lambda cases, file: write_workbook(
+        [Sheet("Cases", CASE_COLUMNS, case_rows(cases))], file
+    ),
+}
 
 
-def write_geojson(reports: QuerySet[Report], file: IO[bytes]) -> None:
-    """A report with no place is a feature with no geometry."""
-    file.write(b'{"type": "FeatureCollection", "features": [')
-    for position, row in enumerate(rows(reports)):
-        properties: dict[str, Any] = dict(row)
+def _points(found: Iterable[Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
+    """A row with no place is a feature with no geometry."""
+    for properties in map(dict, found):
         place = [properties.pop("longitude"), properties.pop("latitude")]
         geometry = None if None in place else {"type": "Point", "coordinates": place}
-        feature = {"type": "Feature", "geometry": geometry, "properties": properties}
-        text = json.dumps(feature, ensure_ascii=False)
-        file.write(f"{',' * bool(position)}\n{text}".encode())
-    file.write(b"\n]}\n")
-
-
-WRITERS: dict[str, Callable[[QuerySet[Report], IO[bytes]], None]] = {
-    "csv": write_table,
-    "geojson": write_geojson,
-}
+        yield {"type": "Feature", "geometry": geometry, "properties": properties}
 
 
 def _from_details(details: dict[str, Any]) -> dict[str, Any]:
     source = details.get("source", {})
-    row: dict[str, Any] = details | source | {"admin1": source.get("region")}
+    row: dict[str, Any] = details | source
     seen = (name for name, answer in details.get("symptoms", {}).items() if answer == "yes")
     row["symptoms"] = " ".join(sorted(seen)) or None
     for disease, dose in details.get("vaccination", {}).items():
@@ -98,6 +107,6 @@ def _from_details(details: dict[str, Any]) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    if value is None or isinstance(value, float):
+    if value is None or isinstance(value, float | int):
         return value
     return value.isoformat() if hasattr(value, "isoformat") else str(value) or None

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO, Any
 from uuid import UUID
@@ -17,8 +18,8 @@ from herdlens.hub import limits
 from herdlens.hub.errors import GoneError, RefusedError
 from herdlens.hub.exchange import dates, records
 from herdlens.hub.exchange.tables import SCREENING, Row, read_rows
-from herdlens.hub.models import Batch, Erased, Report, write_lock
-from herdlens.hub.reports import farms, intake
+from herdlens.hub.models import Batch, Erased, Origin, Report, write_lock
+from herdlens.hub.reports import farms, intake, merging
 from herdlens.hub.reports.schema import SentReport, explain, storable
 
 #: Phones' reports wait for one such batch at most.
@@ -104,6 +105,7 @@ def _import_rows(rows: list[Row], batch: Batch, outcome: Outcome, disease: str, 
     _check_said(rows, {"disease": disease, "state": state})
     outcome.order = outcome.order or dates.order_of(rows)
     reader = records.Reader(outcome.order, disease, state)
+    merges: dict[UUID, UUID] = {}
     for start in range(0, len(rows), _AT_ONCE):
         read = []
         for row in rows[start : start + _AT_ONCE]:
@@ -115,7 +117,14 @@ def _import_rows(rows: list[Row], batch: Batch, outcome: Outcome, disease: str, 
                 outcome.left_out[str(reason)] += 1
             except RefusedError as error:
                 outcome.bad.append((row.line, str(error)))
+        for _, report in read:  # The report that it is merged into may be in a later row.
+            if report.merged_into_id:
+                merges[report.id], report.merged_into = report.merged_into_id, None
         _store(read, batch, outcome)
+    for report_id, lead_id in merges.items():
+        with suppress(RefusedError), write_lock():  # It then stands alone.
+            if Report.objects.filter(id=report_id, history=None, origin=Origin.RECORD).exists():
+                merging.link(report_id, lead_id)
 
 
 def _check_said(rows: Sequence[Row], chosen: dict[str, str]) -> None:

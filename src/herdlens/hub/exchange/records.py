@@ -62,8 +62,6 @@ class Reader:
         for name, text in cells.items():
             if len(text) > (longest := _LONGEST.get(name, 2000)):
                 raise RefusedError(f"its {name} is longer than {longest:,} characters")
-        if "merged_into" in cells:
-            raise LeftOutError("merged into another report")
         report = Report(received_at=self._now, details=_details(cells))
         report.farm_name, report.ear_tag = cells.get("farm", ""), cells.get("ear_tag", "")
         report.latitude, report.longitude = _place(cells)
@@ -104,8 +102,10 @@ class Reader:
                 report.id = uuid.UUID(cells["report_id"])
                 if "farm_id" in cells:
                     report.farm_id = uuid.UUID(cells["farm_id"])
+                if "merged_into" in cells:
+                    report.merged_into_id = uuid.UUID(cells["merged_into"])
             except ValueError:
-                raise RefusedError("its report_id or its farm_id is not a UUID") from None
+                raise RefusedError("its report_id, farm_id or merged_into is not a UUID") from None
         elif EMPRES in cells and "id" in cells:
             report.id = _identity(EMPRES, re.sub(r"\.0+$|[\s,]", "", cells["id"]))
         else:

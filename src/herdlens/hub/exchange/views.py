@@ -1,25 +1,23 @@
 """The pages for importing and exporting."""
 
-import tempfile
-from contextlib import ExitStack
+from functools import partial
 
 from django import forms
 from django.contrib import messages
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 
+from herdlens.hub.cases import zones
+from herdlens.hub.downloads import attachment, write_features
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.exchange import collection, exporters, importers
-from herdlens.hub.filters import ReportFilter
+from herdlens.hub.filters import CaseListFilter, ReportFilter
 from herdlens.hub.models import Batch, Disease, State
 from herdlens.hub.pages import Request, posted, sentence, status_of, valid
 from herdlens.hub.reports import erasure
-from herdlens.hub.runtime.config import current
 
 _AS_IT_SAYS = ("", "As the file says")
 _MOST_PROBLEMS = 1000
-_TYPES = {"csv": "text/csv; charset=utf-8", "geojson": "application/geo+json", "zip": None}
 
 
 class _ImportForm(forms.Form):
@@ -43,8 +41,12 @@ class _ImportForm(forms.Form):
 
 
 class _DownloadForm(forms.Form):
-    format = forms.ChoiceField(choices=[(name, name) for name in _TYPES])
+    format = forms.ChoiceField(choices=[(name, name) for name in (*exporters.WRITERS, "zip")])
     exact = forms.BooleanField(required=False)
+
+
+class _CasesForm(forms.Form):
+    format = forms.ChoiceField(choices=[(name, name) for name in exporters.CASE_WRITERS])
 
 
 def import_page(request: Request) -> HttpResponse:
@@ -81,6 +83,7 @@ def export_page(request: Request) -> HttpResponse:
     context = {
         "form": form,
         "count": reports.count(),
+        "case_count": CaseListFilter(request.GET).cases().count(),
         "unlabelled": classes.pop("", 0),
         "classes": classes,
     }
@@ -88,16 +91,19 @@ def export_page(request: Request) -> HttpResponse:
 
 
 def download(request: Request) -> FileResponse:
-    """It goes by way of the disk, so that memory stays small and a failure is not half a file."""
     reports, asked = ReportFilter(request.GET).reports(), valid(_DownloadForm(request.GET))
-    kind = asked["format"]
-    with ExitStack() as cleanup:
-        file = cleanup.enter_context(tempfile.TemporaryFile(dir=current().folder))
-        if kind == "zip":
-            collection.write_zip(reports, file, exact=asked["exact"])
-        else:
-            exporters.WRITERS[kind](reports, file)
-        cleanup.pop_all()
-    file.seek(0)
-    name = f"herdlens-{'photos' if kind == 'zip' else 'reports'}-{timezone.now():%Y-%m-%d}.{kind}"
-    return FileResponse(file, as_attachment=True, filename=name, content_type=_TYPES[kind])
+    if (kind := asked["format"]) == "zip":
+        return attachment(
+            "photos", kind, partial(collection.write_zip, reports, exact=asked["exact"])
+        )
+    return attachment("reports", kind, partial(exporters.WRITERS[kind], reports))
+
+
+def download_cases(request: Request) -> FileResponse:
+    cases, kind = CaseListFilter(request.GET).cases(), valid(_CasesForm(request.GET))["format"]
+    return attachment("cases", kind, partial(exporters.CASE_WRITERS[kind], cases))
+
+
+def download_zones(request: Request) -> FileResponse:
+    features = zones.features(CaseListFilter(request.GET).cases())
+    return attachment("zones", "geojson", partial(write_features, features))

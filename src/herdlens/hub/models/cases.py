@@ -1,5 +1,6 @@
 """Cases, what vets record as they follow one, and the clusters that cases form."""
 
+from datetime import date
 from typing import ClassVar
 
 from django.db import models
@@ -7,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from herdlens.hub.models.people import Team, User
-from herdlens.hub.models.reports import Disease, Farm, Placed, Report, State
+from herdlens.hub.models.reports import Disease, Farm, InArea, Placed, Report, State
 from herdlens.hub.models.tracking import Tracked, TrackedQuerySet
 
 
@@ -41,7 +42,7 @@ class _CountedCases(models.Manager["Case"]):
         return TrackedQuerySet[Case](self.model, using=self._db).filter(counted=True)
 
 
-class Case(Placed, Tracked):
+class Case(Placed, InArea, Tracked):
     """One bout of one disease on one farm, however many reports tell of it.
 
     A row outlasts changes to its reports. One that is ruled out, or has become part of another,
@@ -69,8 +70,6 @@ class Case(Placed, Tracked):
     serotype = models.CharField(max_length=200, blank=True)
     team = models.ForeignKey(Team, models.SET_NULL, null=True, db_index=False)
     farm_name = models.CharField(max_length=200, blank=True)
-    country = models.CharField(max_length=200, blank=True)
-    admin1 = models.CharField(max_length=200, blank=True)
     first_on = models.DateField(null=True)
     last_on = models.DateField(null=True)
     #: The Monday of `first_on`.
@@ -117,11 +116,16 @@ class Case(Placed, Tracked):
 
     @property
     def status(self) -> str:
+        return self.status_on(None)
+
+    def status_on(self, day: date | None) -> str:
+        """Ruled out, closed, lapsed or active: at the end of a day, or with `None` now."""
         if self.state == State.REJECTED:
             return "ruled out"
-        if self.closed_on:
+        if self.closed_on and self.closed_on <= (day or date.max):
             return "closed"
-        return "lapsed" if self.ended_on and self.ended_on <= timezone.localdate() else "active"
+        lapsed = self.ended_on and self.ended_on <= (day or timezone.localdate())
+        return "lapsed" if lapsed else "active"
 
     def with_merged(self) -> "models.QuerySet[Case]":
         """This row and those that are part of it, all of whose follow-up its page shows."""

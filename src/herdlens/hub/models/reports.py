@@ -71,7 +71,20 @@ class Placed(models.Model):
         return self.latitude, self.longitude
 
 
-class Farm(Placed):
+class InArea(models.Model):
+    country = models.CharField(max_length=200, blank=True)
+    #: The first-level area: a province, region or district.
+    admin1 = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def area_name(self) -> str:
+        return ", ".join(filter(None, (self.admin1, self.country)))
+
+
+class Farm(Placed, InArea):
     """What reports are counted by. `reports.farms` decides which belong to one."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -84,8 +97,6 @@ class Farm(Placed):
     namesakes = models.CharField(max_length=220, db_index=True)
     #: As it is written.
     display_name = models.CharField(max_length=200, blank=True)
-    country = models.CharField(max_length=200, blank=True)
-    admin1 = models.CharField(max_length=200, blank=True)
     #: A vet entered it, so it keeps its name and place whatever becomes of its reports.
     registered = models.BooleanField(default=False)
     #: Set while all its reports are merged into another farm's, so that lists show it once.

@@ -41,7 +41,8 @@ def undo_import(batch: Batch) -> int:
     """Take out a file's rows, so that it can be imported afresh. What vets worked on stays."""
     untouched = (
         batch.reports.exclude(origin=Origin.PHONE)
-        .filter(version=0, merged_into=None, merged=None)
+        .filter(version=0)
+        .exclude(history__by__isnull=False)
         .exclude(opened__history__isnull=False)
         .exclude(farm__visits__isnull=False)
     )

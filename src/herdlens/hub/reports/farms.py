@@ -8,12 +8,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import date
 from pathlib import PureWindowsPath
-from typing import Any
 from uuid import UUID, uuid4
 
 from django.db.models import Q, QuerySet
 
-from herdlens.hub.models import INCUBATION, Farm, Origin, Place, Report, Visit
+from herdlens.hub.models import INCUBATION, Farm, Origin, Place, Report, Team, Visit
 
 EARTH_KM = 6371.0
 #: Reports that give the same name are of one farm within this distance.
@@ -46,17 +45,21 @@ def move(report: Report) -> None:
         Visit.objects.filter(farm=before).update(farm=report.farm_id)
 
 
-def register(name: str, place: Place | None, **columns: Any) -> Farm:
+def register(
+    name: str,
+    team: Team | None,
+    latitude: float | None,
+    longitude: float | None,
+    **area: str,
+) -> Farm:
     """The farm that a vet names, which is new unless a report so named would join one."""
-    latitude, longitude = place or (None, None)
-    team = columns.pop("team")
     probe = Report(id=uuid4(), farm_name=name, latitude=latitude, longitude=longitude, team=team)
     probe.details = {}
     assign([probe])
     farm = Farm.objects.get(id=probe.farm_id)
     farm.registered, farm.display_name = True, farm.display_name or name
-    for column, value in columns.items():
-        setattr(farm, column, getattr(farm, column) or value or getattr(team, column, ""))
+    for column, value in area.items():
+        setattr(farm, column, value or getattr(farm, column) or getattr(team, column, ""))
     farm.save()
     return farm
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
-from herdlens.hub.errors import ConflictError, GoneError, RefusedError
+from herdlens.hub.errors import ConflictError, RefusedError
 from herdlens.hub.models import Entry, Report, State, User, write_lock
-from herdlens.hub.reports import farms
+from herdlens.hub.reports import farms, merging
 from herdlens.hub.review.labels import label_for
 
 
@@ -74,48 +74,11 @@ def correct(report_id: UUID, version: int, by: User, **values: Any) -> None:
         Entry.objects.create(report=report, by=by, summary=f"Corrected {', and '.join(changes)}")
 
 
-def merge(report_id: UUID, by: User, other_id: UUID) -> None:
-    """Link another report to this one. Neither changes, so nobody's open page goes stale."""
-    with write_lock():
-        report, other = _existing(report_id), _existing(other_id)
-        if other == report:
-            raise RefusedError("a report cannot be merged into itself")
-        if other.merged_into:
-            raise ConflictError(
-                f"report {other.code} is already merged into {other.merged_into.code}"
-            )
-        above: Report | None = report
-        while above := above and above.merged_into:
-            if above == other:
-                raise ConflictError(f"this report is already merged into {other.code}")
-        Report.objects.filter(id=other.id).update(merged_into=report)
-        summary = f"Merged report {other.code} into this one"
-        Entry.objects.create(report=report, by=by, summary=summary)
-        Entry.objects.create(report=other, by=by, summary=f"Merged into report {report.code}")
-
-
-def separate(report_id: UUID, by: User) -> None:
-    """Undo a merge."""
-    with write_lock():
-        report = _existing(report_id)
-        if (lead := report.merged_into) is None:
-            raise ConflictError(f"report {report.code} is not merged into another")
-        Report.objects.filter(id=report.id).update(merged_into=None)
-        Entry.objects.create(report=lead, by=by, summary=f"Separated report {report.code}")
-        Entry.objects.create(report=report, by=by, summary=f"Separated from report {lead.code}")
-
-
-def _existing(report_id: UUID) -> Report:
-    if report := Report.objects.filter(id=report_id).first():
-        return report
-    raise GoneError("the report has been deleted")
-
-
 @contextmanager
 def _editing(report_id: UUID, version: int) -> Iterator[Report]:
     """A report to change, if it is still at the version that the vet was looking at."""
     with write_lock():
-        report = _existing(report_id)
+        report = merging.existing(report_id)
         if report.version != version:
             raise ConflictError(_what_changed(report))
         yield report

@@ -9,6 +9,7 @@ from django.db.models import Count, Q, QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils.html import format_html
 
 from herdlens.hub import drafts
 from herdlens.hub.errors import RefusedError
@@ -16,7 +17,7 @@ from herdlens.hub.filters import QueueFilter
 from herdlens.hub.forms import EditForm
 from herdlens.hub.models import Photo, Report, User
 from herdlens.hub.pages import Request, paged_by_id, sentence, valid, with_query
-from herdlens.hub.reports import erasure, photos, presenters
+from herdlens.hub.reports import erasure, merging, photos, presenters
 from herdlens.hub.reports.urgency import CONCERNS
 from herdlens.hub.review import services
 from herdlens.hub.review.forms import CorrectionForm, MergeForm, VerdictForm, VersionForm
@@ -73,7 +74,11 @@ def decide(request: Request, report_id: UUID) -> HttpResponse:
         if saved.waiting:
             messages.warning(request, "Saved, but a photo has arrived since. Look at it too.")
             return None
-        messages.success(request, f"Report {saved.code}: {saved.get_state_display().lower()}.")
+        text = f"Report {saved.code}: {saved.get_state_display().lower()}."
+        if (case := saved.case) and case.counted:
+            link = reverse("case", args=[case.id])
+            text = format_html('{} Follow it in <a href="{}">{}</a>.', text, link, case)
+        messages.success(request, text)
         if "advance" not in request.POST:
             return None
         if CorrectionForm(saved, request.POST).edits:
@@ -96,7 +101,7 @@ def correct(request: Request, report_id: UUID) -> HttpResponse:
 def merge(request: Request, report_id: UUID) -> HttpResponse:
     def save(form: MergeForm) -> None:
         other = form.cleaned_data["other"]
-        services.merge(report_id, request.user, other.id)
+        merging.link(other.id, report_id, request.user)
         waits = " It waits for a verdict of its own." * other.waiting
         messages.success(request, f"Report {other.code} is now merged into this one.{waits}")
 
@@ -105,7 +110,7 @@ def merge(request: Request, report_id: UUID) -> HttpResponse:
 
 def separate(request: Request, report_id: UUID) -> HttpResponse:
     try:
-        services.separate(report_id, request.user)
+        merging.unlink(report_id, request.user)
     except RefusedError as error:
         return _refused(request, report_id, error)
     messages.success(request, "The report stands alone again.")

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import close_old_connections
 
+from herdlens.hub.notifications import mail
 from herdlens.hub.reports import erasure, rescreening
 from herdlens.hub.runtime import folder, outputs
 from herdlens.hub.runtime.config import current
@@ -26,6 +27,7 @@ def run() -> None:
         (rescreening.screen_waiting, 0.5, 0),
         (webhooks.deliver_due, 1, 0),
         (clusters.refresh, 1, 5),
+        (mail.send_due, 30, 0),
     ):
         threading.Thread(target=_repeat, args=(job, pause, rest), daemon=True).start()
     _repeat(_tidy, 3600, 0)

@@ -1,4 +1,4 @@
-"""Weekly epidemic curves, laid out for an SVG chart."""
+"""Epidemic curves, laid out for an SVG chart."""
 
 import math
 from collections import Counter, defaultdict
@@ -13,7 +13,8 @@ from herdlens.hub.models import Case, State
 REVIEWED = (State.LAB_CONFIRMED, State.VET_CONFIRMED, State.SUSPECTED)
 _MOST_TICKS = 6
 
-Weeks = dict[date, Counter[str]]
+#: For each week or day, the cases in each state.
+Bins = dict[date, Counter[str]]
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,13 @@ class Chart:
     levels: list[tuple[str, int]]
     ticks: list[tuple[str, str]]
     peak: int
-    peak_week: date
+    #: In words.
+    peak_when: str
 
 
-def weekly(cases: QuerySet[Case]) -> dict[str, Weeks]:
+def weekly(cases: QuerySet[Case]) -> dict[str, Bins]:
     """For each disease and week, the farms in each state whose case began in that week."""
-    counts: dict[str, Weeks] = defaultdict(lambda: defaultdict(Counter))
+    counts: dict[str, Bins] = defaultdict(lambda: defaultdict(Counter))
     rows = cases.values_list("disease", "state", "week").annotate(Count("id"))
     for disease, state, week, farms in rows:
         if week:
@@ -40,34 +42,44 @@ def weekly(cases: QuerySet[Case]) -> dict[str, Weeks]:
     return counts
 
 
-def chart(weeks: Weeks, states: tuple[str, ...], first: date, last: date) -> Chart | None:
-    """Stacked bars from the week of `first` to that of `last`, or nothing if all are empty."""
-    totals = {
-        week: sum(counts[state] for state in states) for week, counts in sorted(weeks.items())
-    }
+def chart(
+    bins: Bins, states: tuple[str, ...], first: date, last: date, *, daily: bool = False
+) -> Chart | None:
+    """Stacked bars from the week or day `first` to `last`, or nothing if all are empty."""
+
+    def when(day: date) -> str:
+        return _day(day) if daily else f"Week of {_day(day)}"
+
+    totals = {day: sum(counts[state] for state in states) for day, counts in sorted(bins.items())}
     if not any(totals.values()):
         return None
-    peak_week = max(totals, key=lambda week: totals[week])
-    step = _round_step(totals[peak_week] / 4)
-    top = step * math.ceil(totals[peak_week] / step)
-    first = min(first, last - timedelta(weeks=11))  # A lone week would fill the chart.
-    span = (last - first).days + 7
+    peak_day = max(totals, key=lambda day: totals[day])
+    step = _round_step(totals[peak_day] / 4)
+    top = step * math.ceil(totals[peak_day] / step)
+    width = 1 if daily else 7
+    first = min(first, last - timedelta(11 * width))  # A lone bar would fill the chart.
+    span = (last - first).days + width
     bars = []
-    for week in totals:
+    for day in totals:
         height = 0
         for state in states:
-            if farms := weeks[week][state]:
+            if farms := bins[day][state]:
                 height += farms
-                where = ((week - first).days / span, 1 - height / top, farms / top)
+                where = ((day - first).days / span, 1 - height / top, farms / top)
                 x, y, size = map(_percent, where)
-                bars.append((state, x, y, size, f"Week of {_day(week)}: {farms:,} {state}"))
+                bars.append((state, x, y, size, f"{when(day)}: {farms:,} {state}"))
+    if daily:  # Under the middle of each seventh bar, back from the last.
+        days = range(span - 1, -1, -7)
+        ticks = [(n + 3 / 7, _day(first + timedelta(n))[:-5]) for n in days]
+    else:
+        ticks = [((day - first).days, text) for day, text in _ticks(first, last)]
     return Chart(
-        bar_width=_percent((6 if span < 1000 else 7) / span),
+        bar_width=_percent(width * (6 / 7 if span < 1000 else 1) / span),
         bars=bars,
         levels=[(_percent(1 - level / top), level) for level in range(0, top + 1, step)],
-        ticks=[(_percent((day - first).days / span), text) for day, text in _ticks(first, last)],
-        peak=totals[peak_week],
-        peak_week=peak_week,
+        ticks=[(_percent(position / span), text) for position, text in ticks],
+        peak=totals[peak_day],
+        peak_when=when(peak_day),
     )
 
 

@@ -6,7 +6,8 @@ from django import forms
 from django.db.models import Avg, Count, F, IntegerField, QuerySet
 from django.db.models.functions import Cast
 
-from herdlens.hub.models import CONFIRMED, Case, Cluster
+from herdlens.hub.cases.zones import with_zones
+from herdlens.hub.models import Case, Cluster
 
 LATEST_FIRST = F("first_on").desc(nulls_last=True), "id"
 _SQUARE_PIXELS = 32
@@ -60,7 +61,7 @@ def zones(cases: QuerySet[Case], view: dict[str, Any]) -> dict[str, Any]:
         return {"centres": [], "note": ""}
     if view["zoom"] < _ZONES_FROM_ZOOM:
         return {"centres": [], "note": "Zoom in to see zones."}
-    near = _within(cases.filter(state__in=CONFIRMED), view, margin=view["reach"] / _KM_A_DEGREE)
+    near = _within(with_zones(cases), view, margin=view["reach"] / _KM_A_DEGREE)
     latest = near.order_by(F("first_on").desc(nulls_last=True))
     centres = list(latest.values_list("disease", "latitude", "longitude")[: _MOST_ZONES + 1])
     note = f"Zones are drawn for the latest {_MOST_ZONES} cases here. Zoom in, or choose dates."

@@ -15,7 +15,7 @@ from django.urls import reverse
 from herdlens.hub.cases.derivation import outdate_clusters
 from herdlens.hub.filters import CaseFilter
 from herdlens.hub.middleware import POLICY
-from herdlens.hub.models import INCUBATION, Cluster, Disease, Hub, Report, State, write_lock
+from herdlens.hub.models import INCUBATION, Case, Cluster, Disease, Hub, Report, State, write_lock
 from herdlens.hub.pages import Request, paged, posted, status_of, valid
 from herdlens.hub.surveillance import curves, map_layers
 from herdlens.hub.surveillance.clusters import MIN_FARMS, is_active
@@ -108,7 +108,7 @@ def map_square(request: Request) -> HttpResponse:
             "farm": case.farm_name,
             "state": case.get_state_display(),
             "day": case.first_on,
-            "url": reverse("report", args=[case.report_id]),
+            "url": reverse("case", args=[case.id]),
         }
         for case in cases
     ]
@@ -159,7 +159,7 @@ def clusters(request: Request) -> HttpResponse:
     found = _clusters(form)
     page = paged(request, found.order_by("-farms", "id") if largest_first else found)
     firsts = Report.objects.in_bulk([cluster.first_report_id for cluster in page])
-    for name in ("state", "team"):
+    for name in ("state", "status", "team"):
         del form.fields[name]
     context = {
         "form": form,
@@ -192,4 +192,6 @@ def _clusters(form: CaseFilter) -> QuerySet[Cluster]:
         "id": given["cluster"],
     }
     matching = Cluster.objects.filter(**{name: v for name, v in conditions.items() if v})
+    if given["country"] or given["admin1"]:
+        matching = matching.filter(id__in=Case.objects.filter(form.area()).values("cluster"))
     return matching.order_by("-last_on", "id")

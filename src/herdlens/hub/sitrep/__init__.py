@@ -1,0 +1,1 @@
+"""The situation report of a day or a week."""
