@@ -5,23 +5,26 @@ import { defineConfig, type Plugin } from "vite";
 
 const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
-/** The bundled libraries' licences, which must travel with them. */
-function licences(): Plugin {
+/** Writes `licences.txt`: the given files, then the licence of each bundled library. */
+function licences(...files: string[]): Plugin {
+  const read = (file: string) => readFileSync(path(file), "utf8");
   type Locked = Record<string, { version: string; license?: string; dev?: boolean }>;
   const locked: Locked = JSON.parse(readFileSync(path("package-lock.json"), "utf8")).packages;
   const notices = Object.entries(locked)
     .filter(([folder, { dev }]) => folder && !dev && existsSync(path(folder)))
     .map(([folder, { version, license }]) => {
       const file = readdirSync(path(folder)).find((name) => /^licen[cs]e/i.test(name));
-      const own = folder.includes("onnxruntime") ? "onnxruntime-licence.txt" : ""; // It ships none.
+      const own = folder.includes("onnxruntime") ? "licences/onnxruntime.txt" : ""; // It ships none.
       const source = file ? `${folder}/${file}` : own;
-      const text = source && readFileSync(path(source), "utf8");
+      const text = source && read(source);
       return `${folder.split("node_modules/").at(-1)} ${version} (${license})\n\n${text}`;
     });
   return {
     name: "licences",
     generateBundle() {
-      this.emitFile({ type: "asset", fileName: "licences.txt", source: notices.join("\n----\n") });
+      const source = [...files.map(read), ...notices].join("\n----\n");
+      // The byte order mark makes browsers read it as UTF-8, whatever the host declares.
+      this.emitFile({ type: "asset", fileName: "licences.txt", source: `\ufeff${source}` });
     },
   };
 }
@@ -81,7 +84,12 @@ export default defineConfig(({ mode }) => {
     root: path("app"),
     base: "./",
     resolve,
-    plugins: [licences()],
+    plugins: [
+      licences(
+        "../src/herdlens/screening/data/model-licence.txt",
+        "licences/onnxruntime-third-party.txt",
+      ),
+    ],
     test: { setupFiles: "src/test-setup.ts" },
     worker: { format: "es", plugins: () => [smallerMemory()] },
     build: { outDir, target, emptyOutDir: true, assetsInlineLimit: 0, modulePreload: false },

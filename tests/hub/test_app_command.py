@@ -34,6 +34,16 @@ def test_the_app_holds_the_commands_model_in_under_30_mb(run, tmp_path, built_in
     assert accuracy["missed"]["of"] == accuracy["lsd"]["of"] + accuracy["fmd"]["of"]
 
 
+def test_the_app_carries_the_notices_of_the_models_weights_and_of_its_runtime(
+    run, tmp_path, toy_model
+):
+    run("app", "--output", tmp_path, "--model", toy_model)
+    text = (tmp_path / "licences.txt").read_text("utf-8")
+    assert "DINOv2" in text
+    assert DEFAULT_MODEL.with_name("model-licence.txt").read_text("utf-8") in text
+    assert "THIRD PARTY SOFTWARE NOTICES AND INFORMATION" in text
+
+
 def test_writing_again_replaces_the_app_and_nothing_else(run, tmp_path, toy_model, lsd_only_model):
     site, fresh = tmp_path / "site", tmp_path / "fresh"
     site.mkdir()

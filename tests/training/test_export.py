@@ -1,15 +1,23 @@
 import dataclasses
 import json
+import re
 import shutil
 import sys
 
+import onnx
 import pytest
 import torch
+from pictures import picture
 
 import herdlens
-from herdlens.training.config.recipes import RECIPES
-from herdlens.training.deployment.pruning import prune
+from herdlens.dataset.collection import read_collection
+from herdlens.training.config.recipes import ADAPT, RECIPES
+from herdlens.training.data.images import load_square
+from herdlens.training.deployment.pruning import prune, recover
+from herdlens.training.engine.context import Context
+from herdlens.training.models.adapter import KEPT, AdaptedNetwork
 from herdlens.training.models.network import Network
+from herdlens.training.run import fit_centroids
 
 
 def exported(run, folder, output, *options):
@@ -21,6 +29,14 @@ def exported(run, folder, output, *options):
     return json.loads(output.with_suffix(".json").read_text())["checks"]["export"]
 
 
+def graph_text(path):
+    """A model file without its weights, whose bytes could spell anything."""
+    model = onnx.load(path)
+    for tensor in model.graph.initializer:
+        tensor.ClearField("raw_data")
+    return model.SerializeToString()
+
+
 def test_each_onnx_precision_agrees_and_is_smaller_than_the_last(run, photos, trained, tmp_path):
     folder = trained(recipe="debug", backbone="resnet10t", epochs=2, passes=1)
     sizes = []
@@ -29,6 +45,7 @@ def test_each_onnx_precision_agrees_and_is_smaller_than_the_last(run, photos, tr
         check = exported(run, folder, output, "--format", f"onnx-{form}")
         assert check["greatest_difference"] < tolerance
         assert herdlens.Screener(output).screen(next(photos.rglob("*.jpg"))).confidence > 0
+        assert not re.search(rb"\w\.py\b|site-packages", graph_text(output))
         sizes.append(output.stat().st_size)
     assert sizes[0] > 1.8 * sizes[1] > 3 * sizes[2]
 
@@ -64,6 +81,31 @@ def test_a_pruned_export_is_smaller_and_recovers(run, debug_run, tmp_path):
     assert pruned["errors"] <= whole["errors"]
     (recovery,) = folder.glob("pruned-*/checkpoint-1.pt")
     assert len(torch.load(recovery)["epochs"]) == 3
+
+
+def test_a_pruned_adapted_network_gets_new_class_centroids(photos, tmp_path):
+    train = read_collection(photos / "train").photos[::8]  # One of each class: its own centroid.
+    trained = [photo.label for photo in train]
+    classes = (*KEPT, *trained)
+    network = AdaptedNetwork(dataclasses.replace(ADAPT, batch_size=3), classes, trained).eval()
+    fit_centroids(network, train, classes)
+    prune(network, 0.5)
+    recover(network, classes, train, train, 1, tmp_path, Context())
+    size = network.recipe.input_size
+    with torch.no_grad():
+        pixels = torch.stack([torch.tensor(load_square(photo, size).pixels) for photo in train])
+        cosines = torch.cosine_similarity(network(pixels)[2], network.centres[len(KEPT) :])
+    assert cosines.tolist() == pytest.approx([1, 1, 1], abs=1e-4)
+
+
+def test_the_built_in_model_exports_with_no_run_and_no_photos(run, built_in, tmp_path):
+    output = tmp_path / "built-in.onnx"
+    check = exported(run, "built-in", output, "--format=onnx-fp16", "--count=3")
+    assert check["same_finding"] == 3
+    ours, theirs = (s.screen(picture()).prediction for s in (herdlens.Screener(output), built_in))
+    assert ours.embedding == pytest.approx(theirs.embedding, abs=0.05)
+    pruned = run("export", "built-in", "--format=onnx-int8", "--prune=0.3", "-o", output)
+    assert (pruned.code, "needs a run's photos" in pruned.words) == (2, True)
 
 
 def test_a_checkpoint_that_is_not_the_models_is_refused(run, debug_run, tmp_path):

@@ -1,1 +1,1 @@
-"""From a finished run to files for other runtimes, each checked against its source."""
+"""Exports of a run or the built-in model for other runtimes, each checked against its source."""

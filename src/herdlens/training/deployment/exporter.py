@@ -1,10 +1,11 @@
-"""Exporting a finished run."""
+"""Exporting a finished run, or the built-in model."""
 
 import dataclasses
 import os
 import shutil
 import tempfile
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from herdlens.screening.model import Model
 from herdlens.training.config.schema import BUILT_IN
 from herdlens.training.data.images import evenly_spaced, load_square
 from herdlens.training.deployment.formats import Format
+from herdlens.training.deployment.kit import write_kit
 from herdlens.training.deployment.parity import (
     NetworkWithRules,
     Parity,
@@ -30,6 +32,7 @@ from herdlens.training.deployment.parity import (
     torch_predictor,
 )
 from herdlens.training.deployment.pruning import prune, recover
+from herdlens.training.deployment.sample_pictures import sample_pictures
 from herdlens.training.engine.calibration import calibrate
 from herdlens.training.engine.context import Context
 from herdlens.training.engine.onnx_inference import confusion_counts, onnx_logits
@@ -37,12 +40,18 @@ from herdlens.training.ensemble.run import networks_of
 from herdlens.training.export.model_file import write_model
 from herdlens.training.export.onnx_graph import export_network
 from herdlens.training.export.quantisation import Precision
-from herdlens.training.models.adapter import check_can_relearn
+from herdlens.training.models.adapter import built_in_network, check_can_relearn
+from herdlens.training.models.network import Network
 from herdlens.training.run_folder import RECORD, Run
 
 KIND = "export"
 SOURCE, MODEL_FILE, EXPORT = "source in PyTorch", "run's model.onnx", "export"
-_PRECISIONS: dict[Format, Precision] = {Format.FP16: "fp16", Format.INT8: "int8"}
+BUILT_IN_FILE = "built-in model"
+_PRECISIONS: dict[Format, Precision] = {
+    Format.FP16: "fp16",
+    Format.INT8: "int8",
+    Format.KIT: "int8",
+}
 # Mean changes in a probability that neither rounding, nor then int8 weights, can explain.
 _GROSS_DIFFERENCE, _OTHER_NETWORK = 0.1, 0.25
 
@@ -56,7 +65,7 @@ class Request:
     #: The share of channels to remove, and the epochs of training that follow.
     prune: float = 0
     epochs: int = 3
-    #: Files or folders to check on. By default, the run's `val` photos.
+    #: Files or folders to check on. By default, the run's `val` photos, or else drawn pictures.
     photos: Sequence[Path] = ()
     count: int = 100
 
@@ -68,48 +77,78 @@ class Exported:
     format: Format
     pruned: float
     photos: int
+    #: Whether they were drawn pictures, which say less than real photos.
+    drawn: bool
     checks: dict[str, Parity]
 
 
-def export(run: Run, request: Request, context: Context) -> Exported:
-    """Write the file, once it has been run against its source."""
+def export(run: Run | None, request: Request, context: Context) -> Exported:
+    """Write a run's model, or with no run the built-in one, once it has been checked."""
     _check_output(request)
-    # The rules are exported afresh, so the outputs follow today's table and not the run's.
+    if request.prune and run is None:
+        raise InputError(
+            "--prune needs a run's photos to retrain on, and the built-in model has none: "
+            "adapt it to your photos with herdlens train, and export that run"
+        )
+    model, name = (run.model, str(run.folder)) if run else (Model(), "the built-in model")
+    model_column = MODEL_FILE if run else BUILT_IN_FILE
+    photos, truth = _photos(run, model.metadata.input_size, request, context)
+    network, members = networks_of(run) if run else (built_in_network(), [])
+    # The rules are exported afresh, so the outputs follow today's table and not the model's.
     labels = OutputLabels()
-    metadata = dataclasses.replace(run.model.metadata, output_labels=labels)
-    photos, truth = _photos(run, request, context)
-    source = NetworkWithRules(networks_of(run)[0], metadata).eval()
-    network, exported = (
-        _pruned(run, metadata, request, context) if request.prune else (source.network, metadata)
-    )
+    metadata = dataclasses.replace(model.metadata, output_labels=labels)
+    source = NetworkWithRules(deepcopy(network) if request.prune else network, metadata).eval()
+    if run and request.prune:
+        metadata = _prune(run, network, members, metadata, request, context)
     with tempfile.TemporaryDirectory() as scratch:
-        draft = Path(scratch, f"model{request.format.suffix}")
         context.log(f"Exporting to {request.format}.")
-        predictor = _write(network, exported, request.format, draft)
+        if _PRECISIONS.get(request.format) == "int8" and not request.prune:
+            # The model file is int8 already. A copy keeps its id and its exact answers.
+            draft, predictor = model.path, onnx_predictor(model)
+        else:
+            draft = Path(scratch, "model")
+            predictor = _write(network, metadata, request.format, draft)
         predictors = {
             SOURCE: (torch_predictor(source, labels), sum(p.nbytes for p in source.parameters())),
-            MODEL_FILE: (onnx_predictor(run.model), run.model.path.stat().st_size),
+            model_column: (onnx_predictor(model), model.path.stat().st_size),
             EXPORT: (predictor, draft.stat().st_size),
         }
         checks = check(predictors, photos, truth, context.on_progress)
+        if not checks[model_column].mean_difference <= _OTHER_NETWORK:
+            raise TrainingError(
+                f"the weights of {name} do not give the answers of its model.onnx, "
+                "so nothing was written"
+            )
         made_from = {
-            SOURCE: (torch_predictor(NetworkWithRules(network, exported).eval(), labels), 0),
+            SOURCE: (torch_predictor(NetworkWithRules(network, metadata).eval(), labels), 0),
             EXPORT: (predictor, 0),
         }
         direct = check(made_from, photos[:10], None, no_progress) if request.prune else checks
         if not direct[EXPORT].mean_difference <= _GROSS_DIFFERENCE:
             raise TrainingError(
-                f"as {request.format}, the probabilities of {run.folder} move by "
+                f"as {request.format}, the probabilities of {name} move by "
                 f"{direct[EXPORT].mean_difference:.2f} on average, so nothing was written"
             )
-        if not checks[MODEL_FILE].mean_difference <= _OTHER_NETWORK:
-            raise TrainingError(
-                f"the checkpoints in {run.folder} do not give the answers of its model.onnx, "
-                "so nothing was written"
-            )
+        if request.format is Format.KIT:
+            model_file, draft = draft, Path(scratch, "kit")
+            write_kit(model_file, _pretrained_licences(members), draft)
         with draft.open("rb") as finished, write_output(request.output) as file:
             shutil.copyfileobj(finished, file)
-    return Exported(format=request.format, pruned=request.prune, photos=len(photos), checks=checks)
+    return Exported(
+        format=request.format,
+        pruned=request.prune,
+        photos=len(photos),
+        drawn=not (run or request.photos),
+        checks=checks,
+    )
+
+
+def _pretrained_licences(members: Sequence[Network]) -> dict[str, str | None]:
+    return {
+        member.recipe.backbone: member.backbone.pretrained_cfg.get("license")
+        for member in members
+        if member.recipe.pretrained and member.recipe.backbone != BUILT_IN
+    }
 
 
 def _check_output(request: Request) -> None:
@@ -125,10 +164,12 @@ def _check_output(request: Request) -> None:
 
 
 def _photos(
-    run: Run, request: Request, context: Context
+    run: Run | None, size: int, request: Request, context: Context
 ) -> tuple[list[Decoded], list[Finding] | None]:
-    size = run.model.metadata.input_size
     if not request.photos:
+        if run is None:
+            drawn = evenly_spaced(list(sample_pictures().values()), request.count)
+            return [decode(png, size) for png in drawn], None
         val = evenly_spaced(
             sorted(run.photos("val"), key=lambda photo: photo.label.name), request.count
         )
@@ -144,10 +185,15 @@ def _photos(
     return photos, None
 
 
-def _pruned(
-    run: Run, metadata: Metadata, request: Request, context: Context
-) -> tuple[nn.Module, Metadata]:
-    network, members = networks_of(run)
+def _prune(
+    run: Run,
+    network: nn.Module,
+    members: Sequence[Network],
+    metadata: Metadata,
+    request: Request,
+    context: Context,
+) -> Metadata:
+    """Prune and retrain the network's members in place, and return its new metadata."""
     classes, size = metadata.classes, metadata.input_size
     train, val = run.unchanged_photos("train"), run.unchanged_photos("val")
     if members[0].recipe.cross_fit:
@@ -170,7 +216,7 @@ def _pruned(
         description=f"{metadata.card.description} Pruned by {request.prune:.0%}.",
         validation=confusion_counts(logits, val, classes, size, thresholds),
     )
-    return network, dataclasses.replace(metadata, thresholds=thresholds, card=card)
+    return dataclasses.replace(metadata, thresholds=thresholds, card=card)
 
 
 def _write(network: nn.Module, metadata: Metadata, form: Format, path: Path) -> Predictor:

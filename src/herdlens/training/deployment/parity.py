@@ -1,4 +1,4 @@
-"""Running an export beside its source on real photos."""
+"""Running an export beside its source."""
 
 import statistics
 import time
@@ -37,7 +37,7 @@ class NetworkWithRules(nn.Module):
 
 @dataclass(frozen=True, kw_only=True)
 class Parity:
-    """One file or network, against the run's network in full precision."""
+    """One file or network, against the source network in PyTorch."""
 
     megabytes: float
     #: The median for one decoded photo.

@@ -12,7 +12,9 @@ from herdlens.errors import TrainingError
 from herdlens.screening.metadata import Label
 from herdlens.training.engine.context import Context
 from herdlens.training.engine.trainer import fit_averaged
+from herdlens.training.models.adapter import AdaptedNetwork
 from herdlens.training.models.network import Network
+from herdlens.training.run import fit_centroids
 
 _ROUND_TO = 8  # Vector units work through channels in such steps.
 _RECOVERY_LR = 2e-4
@@ -95,3 +97,5 @@ def recover(
         keep="best",
     )
     fit_averaged(network, classes, [(train, val)], folder, context)
+    if isinstance(network, AdaptedNetwork):  # Pruning and training have moved its embeddings.
+        fit_centroids(network.eval(), train, classes)
