@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from lesion_composites import SITES, Composite, composites
-from measuring import record
+from support.lesion_composites import SITES, Composite, composites
+from support.measuring import record
 
 from herdlens.dataset.collection import Photo, read_collection
 from herdlens.dataset.merging import merge_collections

@@ -11,8 +11,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from measuring import HERDLENS, measure, record
 from PIL import Image
+from support.measuring import HERDLENS, measure, record
 
 import herdlens
 

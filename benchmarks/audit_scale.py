@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measuring import HERDLENS, measure, record
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
+from support.measuring import HERDLENS, measure, record
 
 SIZE = (320, 240)
 

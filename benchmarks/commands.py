@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import HERDLENS, measure, record
+from support.measuring import HERDLENS, measure, record
 
 from herdlens.dataset.collection import read_collection
 from herdlens.training.data.images import evenly_spaced

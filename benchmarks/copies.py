@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from measuring import HERDLENS, measure, record
+from support.measuring import HERDLENS, measure, record
 
 # Each peer writes its sets of copies as an audit does.
 _PEER = """

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import HERDLENS, measure, record
+from support.measuring import HERDLENS, measure, record
 
 
 def main(photos: Path, runs: list[str], output: Path) -> None:

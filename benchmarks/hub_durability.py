@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 import urllib3
-from measuring import record
 from PIL import Image
+from support.measuring import record
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "browser"))
 from running import RunningHub, Visitor, new_database, postgres, postgres_programs, sent_report

@@ -18,7 +18,7 @@ from datetime import timedelta
 from multiprocessing import get_context
 from pathlib import Path
 
-from measuring import HERDLENS, measure, record
+from support.measuring import HERDLENS, measure, record
 
 from herdlens.hub.runtime import folder
 from herdlens.hub.runtime.config import Config

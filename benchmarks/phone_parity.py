@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from measuring import HERDLENS, record
 from playwright.sync_api import sync_playwright
 from screening import enlarge
+from support.measuring import HERDLENS, record
 
 from herdlens.screening.findings import DISEASES, Finding
 from herdlens.screening.result import Screening

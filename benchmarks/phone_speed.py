@@ -13,9 +13,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.request import Request, urlopen
 
-from measuring import record
 from playwright.sync_api import sync_playwright
 from screening import enlarge
+from support.measuring import record
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "browser"))
 from driving import Phone, served

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from accuracy import compact
-from measuring import HERDLENS, measure, record
+from support.measuring import HERDLENS, measure, record
 
 import herdlens
 from herdlens.screening.decoding.decode import decode

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import torch
-from measuring import HERDLENS, measure, record
 from PIL import Image
+from support.measuring import HERDLENS, measure, record
 
 import herdlens
 from herdlens.dataset.collection import read_collection

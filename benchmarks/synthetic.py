@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from measuring import HERDLENS, measure, record
+from support.measuring import HERDLENS, measure, record
 
 TASK = "--task=paper-b"
 # At the GAN's own size, so that softness does not give a synthetic picture away.

@@ -17,8 +17,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from measuring import record
 from PIL import Image
+from support.measuring import record
 
 import herdlens
 from herdlens.training.data.images import evenly_spaced

@@ -48,7 +48,7 @@ def record(name: str, figures: dict[str, object]) -> None:
     processor = next((line.split(": ")[1] for line in lines if line.startswith("model name")), "")
     setting = {"processor": processor, "cores": usable_cores(), "model": Model().id}
     text = json.dumps(setting | figures, indent=2, default=vars) + "\n"
-    folder = Path(__file__).parent / "results"
+    folder = Path(__file__).parents[1] / "results"
     folder.mkdir(exist_ok=True)
     (folder / f"{name}.json").write_text(text)
     print(text)
