@@ -155,11 +155,15 @@ def test_from_a_phone_with_no_signal_to_a_new_model(
         desk.get_by_role("link", name="Models").click()
         for model, answer in (
             (tmp_path / "run" / "model.onnx", "does not cover FMD"),
-            (partless_model, "Phones will offer the update"),
+            (partless_model, "before it was published|is being scored"),
         ):
             desk.get_by_label("Model file").set_input_files(model)
             fill(desk, "Publish to the phones")
-            expect(desk.locator("main")).to_contain_text(answer)
+            expect(desk.locator("main")).to_contain_text(re.compile(answer))
+        while desk.get_by_role("link", name="Check again").count():
+            desk.wait_for_timeout(200)
+            desk.reload()
+        expect(desk.locator("main")).to_contain_text("Of 9 confirmed animals, it cleared 0")
         phone.go()
         phone.page.evaluate("() => dispatchEvent(new Event('online'))")
         with phone.page.expect_event("load"):
@@ -243,6 +247,7 @@ def test_every_page_is_usable_at_a_phones_width(desk, request, tmp_path, toy_mod
         send(phone, "fmd-mouth", 9, place=None, symptoms={"drooling": "yes", "fever": "no"})
         send(phone, "lsd-skin", 1)
         chief.post("hub/people/", username="reporter", role="reporter")
+        chief.post("hub/conditions/", name="Ringworm", advice="Wash your hands.")
         chief.post("hub/tokens/", name="Registry")
         if folder:
             for file in (request.getfixturevalue("shared") / "outbreaks").iterdir():
@@ -269,6 +274,10 @@ def test_every_page_is_usable_at_a_phones_width(desk, request, tmp_path, toy_mod
             "erase": "people/2/delete/",
             "undo": "import/1/undo/",
             "team": "teams/1/",
+            "remove-team": "teams/1/delete/",
+            "accuracy": "accuracy/",
+            "conditions": "conditions/",
+            "condition": "conditions/1/",
             "phone": "phones/1/",
             "invitation": "invitations/1/",
             "problem": "nowhere/",

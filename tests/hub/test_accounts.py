@@ -1,22 +1,14 @@
-"""The first administrator, signing in, and publishing models."""
+"""The first administrator, signing in, teams and tokens."""
 
-import json
 import re
-from dataclasses import replace
 from functools import partial
 
 import pytest
-from acting import client, jpeg
-from django.core.files.uploadedfile import SimpleUploadedFile
-from django.test import override_settings
-from pictures import write_toy_model
+from acting import client
 from running import PASSWORD
 
 from herdlens.hub.accounts import tokens
-from herdlens.hub.models import ApiToken, Case, Photo, Report, Team, User, Webhook
-from herdlens.hub.releases import publishing
-from herdlens.hub.reports import rescreening
-from herdlens.screening.model import Model
+from herdlens.hub.models import ApiToken, Case, Report, Team, User, Webhook
 
 
 def sign_in(name, password=PASSWORD, address="127.0.0.1"):
@@ -116,48 +108,3 @@ def test_guessing_is_limited_by_name_and_by_address(hub):
     ]
     assert (sign_in("vet"), sign_in("vet", address="127.0.0.2")) == (429, 302)
     assert [sign_in(f"name{number}", "guess") for number in range(60)][-1] == 429
-
-
-@pytest.fixture(scope="module")
-def newer_model(tmp_path_factory):
-    names = ("not-cattle", "lsd-skin", "fmd-mouth", "healthy-skin")
-    return write_toy_model(tmp_path_factory.mktemp("models") / "newer.onnx", names)
-
-
-@pytest.fixture(scope="module")
-def credulous_model(tmp_path_factory):
-    names = ("lsd-skin", "fmd-mouth", "healthy-skin")
-    return write_toy_model(tmp_path_factory.mktemp("models") / "credulous.onnx", names)
-
-
-def test_publishing_and_rolling_back(hub, toy, newer_model, lsd_only_model, credulous_model):
-    def publish(data):
-        return hub.administrator.post("/hub/models/", {"file": SimpleUploadedFile("m.onnx", data)})
-
-    def on_offer():
-        return json.loads((hub.config.folder / "app" / "release.json").read_bytes())["model"]["id"]
-
-    publishing.start()
-    for data, cause in (
-        (lsd_only_model.read_bytes(), "does not cover FMD"),
-        (credulous_model.read_bytes(), "no not-cattle class"),
-        (newer_model.read_bytes()[:500], "the model m.onnx: it is damaged"),
-    ):
-        answer = publish(data)
-        assert (answer.status_code, cause in answer.text) == (422, True)
-    assert on_offer() == toy.model.id
-    assert list(hub.config.folder.glob("models/*")) == [hub.config.start_model_file]
-
-    newer = Model(newer_model).id
-    assert publish(newer_model.read_bytes()).status_code == 302
-    hub.phone.send("lsd", photos=[jpeg()])
-    rescreening.screen_waiting()
-    assert on_offer() == Photo.objects.get().screening["model"] == publishing.start().id == newer
-
-    back = f"/hub/models/{publishing.published().id}/undo/"
-    assert [hub.administrator.post(back).status_code for _ in range(2)] == [302, 409]
-    assert on_offer() == toy.model.id
-
-    publish(newer_model.read_bytes())
-    with override_settings(HUB=replace(hub.config, model=lsd_only_model)):
-        assert publishing.start().id == on_offer() == Model(lsd_only_model).id

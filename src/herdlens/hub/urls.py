@@ -13,6 +13,7 @@ from herdlens.hub.exchange import views as exchange
 from herdlens.hub.notifications import views as notifications
 from herdlens.hub.pages import ADMINISTRATORS, PUBLIC, SIGNED_IN, VETS, page
 from herdlens.hub.releases import views as releases
+from herdlens.hub.review import condition_views as conditions
 from herdlens.hub.review import views as review
 from herdlens.hub.runtime.health import healthz
 from herdlens.hub.sitrep import views as sitrep
@@ -27,6 +28,7 @@ _PHOTO = f"{_REPORT}photos/<uuid:photo_id>/"
 _CASE, _FARM = "cases/<int:case_id>/", "farms/<uuid:farm_id>/"
 _VISIT, _SAMPLE = "visits/<int:record_id>/", "samples/<int:record_id>/"
 _PERSON, _PHONE = "people/<int:user_id>/", "phones/<int:phone_id>/"
+_RELEASE, _CONDITION = "models/<int:release_id>/", "conditions/<int:condition_id>/"
 _WEBHOOK = "webhooks/<int:webhook_id>/"
 _choose_password = login.ChoosePassword.as_view()
 
@@ -98,7 +100,13 @@ urlpatterns = [
     page(f"{_PHONE}revoke/", teams.revoke, "revoke-phone", ADMINISTRATORS, "POST"),
     page(f"{_PHONE}delete/", teams.erase, "erase-phone", ADMINISTRATORS, _BOTH),
     page("models/", releases.models, "models", ADMINISTRATORS, _BOTH),
-    page("models/<int:release_id>/undo/", releases.roll_back, "roll-back", ADMINISTRATORS, "POST"),
+    page(f"{_RELEASE}undo/", releases.roll_back, "roll-back", ADMINISTRATORS, "POST"),
+    page(f"{_RELEASE}publish/", releases.publish_anyway, "publish-model", ADMINISTRATORS, "POST"),
+    page(f"{_RELEASE}discard/", releases.discard, "discard-model", ADMINISTRATORS, "POST"),
+    page("accuracy/", releases.model_accuracy, "accuracy", VETS),
+    page("conditions/", conditions.condition_list, "conditions", VETS, _BOTH),
+    page(_CONDITION, conditions.edit, "condition", VETS, _BOTH),
+    page(f"{_CONDITION}delete/", conditions.delete, "remove-condition", VETS, "POST"),
     page("systems/", systems.systems, "systems", ADMINISTRATORS),
     page("tokens/", systems.add_token, "add-token", ADMINISTRATORS, "POST"),
     page("tokens/<int:token_id>/", systems.revoke_token, "revoke-token", ADMINISTRATORS, "POST"),

@@ -60,7 +60,7 @@ def join(request: HttpRequest, sent: Joining) -> Status[dict[str, str]]:
     return Status(201, {"token": token, "team": phone.team.name})
 
 
-@router.put("reports/{report_id}", response=answers(Receipt))
+@router.put("reports/{report_id}", response=answers(Receipt), exclude_unset=True)
 def send_report(request: _PhoneRequest, report_id: UUID, sent: SentReport) -> dict[str, Any]:
     """Store a report's text. A repeat gets the same receipt; other content gets 409."""
     if sent.id != report_id:
@@ -72,6 +72,7 @@ def send_report(request: _PhoneRequest, report_id: UUID, sent: SentReport) -> di
 @router.put(
     "reports/{report_id}/photos/{photo_id}",
     response=answers(Receipt),
+    exclude_unset=True,
     openapi_extra=binary_body("image/jpeg"),
 )
 def send_photo(request: _PhoneRequest, report_id: UUID, photo_id: UUID) -> dict[str, Any]:
@@ -80,7 +81,7 @@ def send_photo(request: _PhoneRequest, report_id: UUID, photo_id: UUID) -> dict[
     return _receipt(request.auth, report_id)
 
 
-@router.get("receipts", response=answers(Receipts))
+@router.get("receipts", response=answers(Receipts), exclude_unset=True)
 def receipts(request: _PhoneRequest) -> dict[str, Any]:
     """The receipts, with any verdicts, of all this phone's reports."""
     return {"receipts": intake.receipts(request.auth.reports.all())}

@@ -11,9 +11,13 @@ from django.utils.crypto import salted_hmac
 
 from herdlens.files.tables import write_csv
 from herdlens.hub.errors import RefusedError
-from herdlens.hub.models import CONFIRMED, Photo, Report, State
+from herdlens.hub.models import CONFIRMED, Condition, Photo, Report, State
 from herdlens.hub.reports import merging, photos
 from herdlens.hub.reports.farms import compared
+from herdlens.hub.review import labels
+from herdlens.screening.class_names import LABELS_FILE, table_for
+from herdlens.screening.findings import Finding
+from herdlens.screening.metadata import Label
 
 COLUMNS = (
     *("path", "label", "group", "farm_id", "animal_id", "latitude", "longitude", "taken_at"),
@@ -43,8 +47,10 @@ def members(reports: QuerySet[Report], *, exact: bool) -> Iterator[tuple[str, by
         .order_by("digest", "id")  # Which also hides the order of arrival.
     )
     # The same photo in two reports goes in once, and not at all if vets differ on it.
-    labels = labelled(reports).order_by().values("digest").annotate(n=Count("label", distinct=True))
-    done = set(labels.filter(n__gt=1).values_list("digest", flat=True))
+    agreement = (
+        labelled(reports).order_by().values("digest").annotate(n=Count("label", distinct=True))
+    )
+    done = set(agreement.filter(n__gt=1).values_list("digest", flat=True))
     rows = []
     for photo in chosen.iterator():
         if photo.digest not in done and (
@@ -55,6 +61,11 @@ def members(reports: QuerySet[Report], *, exact: bool) -> Iterator[tuple[str, by
             yield rows[-1]["path"], jpeg
     if not rows:
         raise RefusedError("no reviewed photo has a class for training yet")
+    used = {row["label"] for row in rows} - labels.BUILT_IN.keys()
+    if used:
+        named = {condition.label: condition for condition in Condition.objects.all()}
+        classes = [_class_of(label, named.get(label)) for label in used]
+        yield LABELS_FILE, table_for(classes).encode()
     manifest = io.BytesIO()
     write_csv(rows, COLUMNS, manifest)
     yield "manifest.csv", manifest.getvalue()
@@ -64,6 +75,11 @@ def write_zip(reports: QuerySet[Report], file: IO[bytes], *, exact: bool) -> Non
     with zipfile.ZipFile(file, "w") as archive:
         for name, data in members(reports, exact=exact):
             archive.writestr(name, data)
+
+
+def _class_of(label: str, condition: Condition | None) -> Label:
+    texts = {"title": condition.name, "advice": condition.advice} if condition else {}
+    return Label(label, Finding.OTHER_CONDITION, **texts)
 
 
 def _read(path: Path) -> bytes | None:
@@ -90,8 +106,10 @@ def _row(photo: Photo, exact: bool) -> dict[str, Any]:
     as_sent = own.details["observed_at"]
     uncorrected = as_sent.startswith(str(own.observed_on))
     months = own.details.get("age_months")
+    # By itself, a condition's name might be taken for a split's, or be one that Windows forbids.
+    folder = photo.label if photo.label in labels.BUILT_IN else f"other-{photo.label}"
     return {
-        "path": f"{photo.label}/{name('photo', f'{own.id}-{photo.photo_id}')}.jpg",
+        "path": f"{folder}/{name('photo', f'{own.id}-{photo.photo_id}')}.jpg",
         "label": photo.label,
         # Training joins the photos that share any of these three.
         "group": name("farm", lead.farm_id),

@@ -202,6 +202,21 @@ class Report(Placed, Tracked):
         return self.country or team.country, self.admin1 or team.admin1
 
 
+class Condition(models.Model):
+    """Something other than the diseases that vets have named, such as ringworm."""
+
+    name = models.CharField(max_length=60)
+    #: Its class in training collections, which is the name in one spelling.
+    label = models.CharField(max_length=60, unique=True)
+    advice = models.TextField(blank=True, max_length=2000)
+
+    class Meta:
+        ordering = ("label",)
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Photo(models.Model):
     """A photo that a report lists, whether or not it has arrived."""
 
@@ -215,8 +230,8 @@ class Photo(models.Model):
     #: The hub's own result, with its evidence grid.
     screening = models.JSONField(null=True)
     #: The class that a vet chose, if any, and the one that it is exported under.
-    choice = models.CharField(max_length=20, blank=True)
-    label = models.CharField(max_length=20, blank=True)
+    choice = models.CharField(max_length=60, blank=True)
+    label = models.CharField(max_length=60, blank=True)
     morphology = models.CharField(max_length=200, blank=True)
 
     class Meta:

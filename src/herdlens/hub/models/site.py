@@ -63,13 +63,18 @@ class MailServer(models.Model):
 
 
 class Release(models.Model):
-    """A published model. The phones get the latest that has not been rolled back."""
+    """An uploaded model. The phones get the latest that is published and not rolled back."""
 
     model_id = models.TextField()
     #: The SHA-256 of its file, and so the file's name.
     digest = models.CharField(max_length=64)
     description = models.TextField()
-    published_at = models.DateTimeField(default=timezone.now)
+    #: `None` while it is being scored, or is held back.
+    published_at = models.DateTimeField(null=True)
+    #: Its scores beside those of the model before it, as `releases.scoring` gives them.
+    comparison = models.JSONField(null=True)
+    #: How far the scoring has got.
+    scored_animals = models.IntegerField(default=0)
     by = models.ForeignKey(User, models.SET_NULL, null=True)
     withdrawn_at = models.DateTimeField(null=True)
 

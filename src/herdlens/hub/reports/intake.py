@@ -15,6 +15,7 @@ from herdlens.hub import limits
 from herdlens.hub.errors import ConflictError, GoneError, TooManyError, UnknownError
 from herdlens.hub.models import (
     Batch,
+    Condition,
     Disease,
     Entry,
     Erased,
@@ -94,23 +95,33 @@ def reopen(report: Report, cause: str, finding: str = "") -> None:
 def receipts(reports: QuerySet[Report]) -> list[dict[str, Any]]:
     """What the hub holds of each report, and the vet's verdict."""
     # Reports are read first: one that came between the two queries would seem to lack no photo.
-    rows = list(reports.values_list("id", "state", "disease", "message"))
+    rows = list(reports.values_list("id", "state", "disease", "message", "condition"))
+    advice = dict(Condition.objects.values_list("name", "advice"))
     missing = defaultdict(list)
     awaited = Photo.objects.filter(report__in=reports, digest="")
     for report_id, photo_id in awaited.values_list("report_id", "photo_id"):
         missing[report_id].append(photo_id)
     return [
-        {"id": report_id, "missing_photos": missing[report_id], "verdict": _verdict(*verdict)}
+        {
+            "id": report_id,
+            "missing_photos": missing[report_id],
+            "verdict": _verdict(advice, *verdict),
+        }
         for report_id, *verdict in rows
     ]
 
 
-def _verdict(state: str, disease: str, message: str) -> dict[str, Any] | None:
+def _verdict(
+    advice: dict[str, str], state: str, disease: str, message: str, condition: str
+) -> dict[str, Any] | None:
     if state == State.UNREVIEWED:
         return None
     # The phone would show "Not confirmed: lumpy skin disease", which reads as either.
     named = None if state == State.REJECTED else disease
-    return {"status": state, "disease": named, "message": message}
+    verdict: dict[str, Any] = {"status": state, "disease": named, "message": message}
+    if condition:
+        verdict["condition"] = {"name": condition, "advice": advice.get(condition, "")}
+    return verdict
 
 
 def _adopt(report: Report, phone: Phone) -> None:

@@ -114,10 +114,17 @@ class SentReport(_Part):
     photos: Annotated[list[SentPhoto], Field(max_length=3), AfterValidator(_distinct)] = []
 
 
+class NamedCondition(BaseModel):
+    name: str
+    advice: str
+
+
 class Verdict(BaseModel):
     status: Literal["suspected", "vet-confirmed", "lab-confirmed", "rejected"]
     disease: DiseaseCode | None
     message: str
+    #: Only with a rejection in which the vet said what it is instead.
+    condition: NamedCondition | None = None
 
 
 class Receipt(BaseModel):

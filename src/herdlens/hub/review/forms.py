@@ -7,8 +7,8 @@ from django import forms
 
 from herdlens.hub.filters import id_starts
 from herdlens.hub.forms import EditForm, PastDayField, check_place, text_area
-from herdlens.hub.models import Disease, Report, State
-from herdlens.hub.review import labels
+from herdlens.hub.models import Condition, Disease, Report, State
+from herdlens.hub.review import conditions, labels
 
 _VERDICTS = (State.SUSPECTED, State.VET_CONFIRMED, State.LAB_CONFIRMED, State.REJECTED)
 
@@ -27,7 +27,10 @@ class VerdictForm(EditForm):
         label="If rejected, what it is instead",
         max_length=60,
         required=False,
-        widget=forms.TextInput({"placeholder": "Such as ringworm", "dir": "auto"}),
+        validators=[conditions.validate_name],
+        widget=forms.TextInput(
+            {"placeholder": "Such as ringworm", "dir": "auto", "list": "conditions"}
+        ),
     )
     message = text_area("Message to the reporter", "Their phone shows it with the verdict.")
     withdraw = forms.BooleanField(label="Withdraw that message", required=False)
@@ -37,12 +40,13 @@ class VerdictForm(EditForm):
         stored = {name: getattr(report, name) for name in ("disease", "condition")}
         stored["state"] = "" if report.state == State.UNREVIEWED else report.state
         arrived = list(report.photos.exclude(digest=""))
+        classes = labels.choices()
         beside_photos: dict[str, forms.Field] = {}
         for photo in arrived:
             stored[f"choice_{photo.id}"] = photo.choice
             stored[f"morphology_{photo.id}"] = photo.morphology
             beside_photos[f"choice_{photo.id}"] = forms.ChoiceField(
-                label="Class for training", choices=labels.CHOICES, required=False
+                label="Class for training", choices=classes, required=False
             )
             beside_photos[f"morphology_{photo.id}"] = forms.CharField(
                 label="Lesions",
@@ -51,6 +55,7 @@ class VerdictForm(EditForm):
                 widget=forms.TextInput({"placeholder": "Such as firm nodules"}),
             )
         super().__init__(stored, typed, bound=bound, extra_fields=beside_photos)
+        self.known_conditions = Condition.objects.all()
         # The others arrived after the page was opened.
         self._seen = [photo.id for photo in arrived if f"choice_{photo.id}" in typed]
 

@@ -8,6 +8,7 @@ from uuid import UUID
 from herdlens.hub.errors import ConflictError, RefusedError
 from herdlens.hub.models import Entry, Report, State, User, write_lock
 from herdlens.hub.reports import farms, merging
+from herdlens.hub.review import conditions
 from herdlens.hub.review.labels import label_for
 
 
@@ -31,8 +32,11 @@ def decide(
     with _editing(report_id, version) as report:
         before = report.state, report.disease, report.condition
         report.state, report.reviewed_by = state, by
+        other = (
+            conditions.get_or_create(condition) if condition and state == State.REJECTED else None
+        )
         if state == State.REJECTED:
-            report.condition, named = condition, condition
+            report.condition = named = other.name if other else ""
         else:
             report.disease, report.condition = disease, ""
             named = report.get_disease_display().lower()
@@ -50,7 +54,7 @@ def decide(
                 unseen = True
                 if not photo.label:
                     continue
-            photo.label = label_for(photo, state, report.disease)
+            photo.label = label_for(photo, state, report.disease, other)
             photo.save(update_fields=["choice", "morphology", "label"])
         report.waiting = unseen and state == State.REJECTED
         if report.waiting:

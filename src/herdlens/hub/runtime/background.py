@@ -13,6 +13,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import close_old_connections
 
 from herdlens.hub.notifications import mail
+from herdlens.hub.releases import scoring
 from herdlens.hub.reports import erasure, rescreening
 from herdlens.hub.runtime import folder, outputs
 from herdlens.hub.runtime.config import current
@@ -26,6 +27,7 @@ def run() -> None:
     for job, pause, rest in (
         (rescreening.screen_waiting, 0.5, 0),
         (webhooks.deliver_due, 1, 0),
+        (scoring.score_candidate, 1, 0),
         (clusters.refresh, 1, 5),
         (mail.send_due, 30, 0),
     ):

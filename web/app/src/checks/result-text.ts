@@ -3,6 +3,7 @@
 import { advice, formatDateTime, formatList, interpolate, t } from "../platform/i18n";
 import { DISEASES, isDisease, isFlagged } from "../screening/findings";
 import { coveredDiseases, type Screening } from "../screening/model-outputs";
+import { release } from "../screening/worker-client";
 import {
   type Check,
   isIncomplete,
@@ -34,7 +35,8 @@ function adviceOnPhoto(photo: Screening): string[] {
     part: lookUp(parts, photo.body_part ?? "unknown") ?? photo.body_part ?? "",
     remedy: remedy(photo),
   };
-  return lines[photo.finding].map((line) => interpolate(line, values));
+  const own = namedCondition(photo).flatMap((c) => (c.advice ? `${c.title}: ${c.advice}` : []));
+  return [...lines[photo.finding].map((line) => interpolate(line, values)), ...own];
 }
 
 export function adviceOnCheck(check: Check): string[] {
@@ -88,9 +90,14 @@ export const partName = (photo: Photo) => {
   return isPart(part) ? t(`step.${part}`) : t("result.photo");
 };
 
-/** The name of a class that the model's maker added, such as another disease. */
-const conditionName = (photo: Photo) =>
-  photo.finding === "other-condition" && photo.reason ? [photo.reason] : [];
+/** A class that the model's maker added. A check from an earlier model keeps only its name. */
+function namedCondition({ finding, reason }: Screening): { title: string; advice?: string }[] {
+  if (finding !== "other-condition" || !reason) return [];
+  const label = release.value?.model.classes.find(({ name }) => name === reason);
+  return [{ title: label?.title ?? reason, advice: label?.advice ?? undefined }];
+}
+
+const conditionName = (photo: Photo) => namedCondition(photo).map(({ title }) => title);
 
 function diseaseNames(photos: Screening[]): string {
   const checked = DISEASES.filter((d) => photos.every((p) => coveredDiseases(p).includes(d)));

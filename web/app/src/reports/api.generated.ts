@@ -10,6 +10,11 @@ export type Joining = {
   invitation: string;
 };
 
+export type NamedCondition = {
+  name: string;
+  advice: string;
+};
+
 export type Place = {
   latitude: number;
   longitude: number;
@@ -76,6 +81,7 @@ export type Verdict = {
   status: "suspected" | "vet-confirmed" | "lab-confirmed" | "rejected";
   disease: "lsd" | "fmd" | null;
   message: string;
+  condition?: NamedCondition | null;
 };
 
 export type Welcome = {

@@ -8,7 +8,13 @@ export interface ModelRecord {
   id: string;
   description: string;
   input_size: number;
-  classes: { name: string; finding: Finding; body_part: string | null }[];
+  classes: {
+    name: string;
+    finding: Finding;
+    body_part: string | null;
+    title?: string | null;
+    advice?: string | null;
+  }[];
   /** What each position means in the outputs `finding`, `probabilities` and `flaw`. */
   findings: Finding[];
   scored: Finding[];

@@ -147,6 +147,14 @@ function VetVerdict({ verdict }: { verdict: Verdict }) {
         {status ? t(`verdict.${status}`) : verdict.status}
         {name && `: ${name}`}
       </p>
+      {verdict.condition && (
+        <>
+          <p class="strong">
+            {title("other-condition")}: <bdi>{verdict.condition.name}</bdi>
+          </p>
+          <p dir="auto">{verdict.condition.advice}</p>
+        </>
+      )}
       <p dir="auto">{verdict.message}</p>
     </blockquote>
   );
