@@ -12,9 +12,8 @@ from django.utils.crypto import salted_hmac
 from herdlens.files.tables import write_csv
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.models import CONFIRMED, Condition, Photo, Report, State
-from herdlens.hub.reports import merging, photos
+from herdlens.hub.reports import labels, merging, photos
 from herdlens.hub.reports.farms import compared
-from herdlens.hub.review import labels
 from herdlens.screening.class_names import LABELS_FILE, table_for
 from herdlens.screening.findings import Finding
 from herdlens.screening.metadata import Label

@@ -10,7 +10,7 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.fields.json import KT
 
 from herdlens.hub.models import CONFIRMED, Disease, LabResult, Photo, Report, State
-from herdlens.hub.review import labels
+from herdlens.hub.reports import labels
 from herdlens.screening.findings import CLEARING, DISEASES, NOT_CLEARED, Finding
 from herdlens.screening.wilson import wilson
 

@@ -8,7 +8,8 @@ from django import forms
 from herdlens.hub.filters import id_starts
 from herdlens.hub.forms import EditForm, PastDayField, check_place, text_area
 from herdlens.hub.models import Condition, Disease, Report, State
-from herdlens.hub.review import conditions, labels
+from herdlens.hub.reports import labels
+from herdlens.hub.review import conditions
 
 _VERDICTS = (State.SUSPECTED, State.VET_CONFIRMED, State.LAB_CONFIRMED, State.REJECTED)
 

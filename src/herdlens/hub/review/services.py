@@ -8,8 +8,8 @@ from uuid import UUID
 from herdlens.hub.errors import ConflictError, RefusedError
 from herdlens.hub.models import Entry, Report, State, User, write_lock
 from herdlens.hub.reports import farms, merging
+from herdlens.hub.reports.labels import label_for
 from herdlens.hub.review import conditions
-from herdlens.hub.review.labels import label_for
 
 
 def decide(
