@@ -3,11 +3,13 @@
 Set HERDLENS_SCREENSHOTS to a folder to look at its pages.
 """
 
+import csv
 import os
 import re
 import threading
 import time
 import zipfile
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -219,6 +221,101 @@ def test_the_map_keeps_its_view_lists_everything_and_takes_keys(desk, tmp_path, 
         expect(desk.locator(".spot").nth(5)).to_be_visible()  # From zoom 8 they were one or two.
 
 
+def test_an_outbreak_from_a_phones_photo_to_its_closure(new_phone, desk, tmp_path, toy_model):
+    def go(name):
+        with desk.expect_navigation():
+            desk.get_by_role("link", name=name).first.click()
+
+    def record(summary, button, **fields):
+        desk.get_by_text(summary, exact=True).click()
+        fill(desk, button, **fields)
+        expect(desk.locator(".notice.success")).to_be_visible()
+
+    def totals():
+        go("Situation")
+        return desk.locator(".totals dd")
+
+    phone, today = new_phone, datetime.now(UTC).date()
+    with RunningHub(tmp_path / "hub", "--model", toy_model) as hub:
+        chief = hub.administrator()
+        invitation = chief.invite()
+        chief.post("hub/teams/1/rename/", name="North district", country="Kenya", admin1="Kiambu")
+        phone.open(f"{hub.url}app/")
+        accept(phone, f"{hub.url}app/#/join/{invitation}")
+        phone.context.grant_permissions(["geolocation"])
+        phone.context.set_geolocation({"latitude": -1, "longitude": 37})
+        phone.go()
+        assert phone.check(photo("lsd-skin"), camera=True) == "lsd"
+        phone.tap("Report to a vet")
+        phone.tap("Add my location")
+        expect(phone.page.get_by_label("Send the animal's location")).to_be_checked()
+        phone.tap("More about")
+        for name, value in {"farm": "River farm", "total": "30", "sick": "2"}.items():
+            phone.page.locator(f"[name={name}]").fill(value)
+        phone.tap("Next")
+        confirm_report(phone)
+        states(phone, "Received")
+        # A neighbour 0.1 degrees, or 11.1 km, to the north, whose case began ten days ago.
+        herd, seen = {"total": 12, "sick": 4, "dead": 1}, str(today - timedelta(10))
+        neighbour = send(chief.new_phone(invitation), "lsd-skin", 5, herd=herd, observed_at=seen)
+        review(chief, neighbour, state="suspected", disease="lsd")
+
+        desk.goto(f"{hub.url}hub/today/")
+        fill(desk, "Sign in", username="chief", password=PASSWORD)
+        go("Signs of LSD")
+        desk.keyboard.type("1mI will come today.")
+        desk.get_by_text("Correct the farm").click()
+        desk.get_by_label("Farm or village").fill("River Bend")
+        with desk.expect_navigation():
+            desk.keyboard.press("Enter")  # It saves the correction, and not the verdict.
+        expect(desk.locator("h1")).to_contain_text("River Bend")
+        desk.context.clear_cookies(name="herdlens_session")
+        fill(desk, "Save")
+        with desk.expect_navigation(url=re.compile("/reports/")):
+            fill(desk, "Sign in", username="chief", password=PASSWORD)
+        expect(desk.get_by_label("Message to the reporter")).to_have_value("I will come today.")
+        desk.keyboard.press("Control+Enter")
+        expect(desk.locator("main")).to_contain_text("Nothing is waiting")
+        go("LSD case")
+        desk.get_by_label("Assigned to").select_option(label="chief")
+        fill(desk, "Save the assignment", due_on=str(today))
+        go("Today")
+        desk.locator("#due [data-row]").click()
+        record("Record a visit", "Save the visit", examined="28", sick="7", dead="2")
+        desk.get_by_text("Record a sample", exact=True).click()
+        desk.get_by_label("Kind").select_option("skin")
+        fill(desk, "Save the sample", code="LAB-1")
+        go("Today")
+        expect(desk.locator("main")).to_contain_text("No visit is due")
+        go("LAB-1")
+        desk.get_by_label("Result", exact=True).select_option("positive")
+        fill(desk, "Save")
+        expect(desk.locator(".heading .badge").first).to_have_text("Laboratory-confirmed")
+        case = desk.url
+        go("Farms in its zones")
+        expect(desk.locator("tbody tr")).to_contain_text(["River Bend", "11.1 km"])
+        # New, active, closed; then 30 + 12 at risk, 7 + 4 sick and 2 + 1 dead.
+        expect(totals()).to_have_text(["1", "2", "0", "42", "11", "3"])
+        expect(desk.locator(".zone")).to_have_count(2)
+
+        desk.goto(case)
+        record("Record a visit", "Save the visit", dead="3", vaccinated="20")
+        record("Close the case", "Close it", outcome="The rest have recovered.")
+        expect(totals()).to_have_text(["1", "1", "1", "42", "11", "4"])
+        expect(desk.locator("#areas tbody tr").first).to_contain_text("Kiambu, Kenya")
+        expect(desk.locator(".zone")).to_have_count(0)
+
+        go("Export")
+        desk.get_by_label("Seen until").fill(seen)  # Typed, but not applied.
+        for button in ("Download CSV", "Cases as CSV"):
+            with desk.expect_download() as saving:
+                fill(desk, button)
+            rows = csv.DictReader(Path(saving.value.path()).read_text().splitlines())
+            assert [row["farm"] for row in rows] == ["Farm 5"]
+        phone.tap("Send and refresh")
+        says(phone, "I will come today.")
+
+
 def test_every_page_is_usable_at_a_phones_width(desk, request, tmp_path, toy_model):
     folder, faults = os.environ.get("HERDLENS_SCREENSHOTS"), {}
     with RunningHub(tmp_path / "hub", "--model", toy_model) as hub:
@@ -246,6 +343,14 @@ def test_every_page_is_usable_at_a_phones_width(desk, request, tmp_path, toy_mod
             review(chief, path, state=state, disease="lsd", message="Keep her apart.")
         send(phone, "fmd-mouth", 9, place=None, symptoms={"drooling": "yes", "fever": "no"})
         send(phone, "lsd-skin", 1)
+        today = str(datetime.now(UTC).date())
+        chief.post("hub/teams/1/rename/", name="North district", country="Kenya", admin1="Kiambu")
+        chief.post("hub/cases/2/visits/", examined=14, sick=5, dead=1, notes="Lumps on the neck.")
+        chief.post("hub/cases/2/samples/", code="LAB-2041", kind="skin")
+        chief.post("hub/cases/2/assign/", assignee=1, due_on=today)
+        chief.post("hub/cases/3/close/")
+        well = {"name": "Hill farm", "latitude": -1.2, "longitude": 37.1, "examined": 9, "sick": 0}
+        farm = chief.post("hub/farms/new/save/", **well).headers["Location"]
         chief.post("hub/people/", username="reporter", role="reporter")
         chief.post("hub/conditions/", name="Ringworm", advice="Wash your hands.")
         chief.post("hub/tokens/", name="Registry")
@@ -266,10 +371,16 @@ def test_every_page_is_usable_at_a_phones_width(desk, request, tmp_path, toy_mod
         expect(desk.locator("main")).to_contain_text("Line 3: latitude 99")
         look("import")
         pages = "export people teams models systems settings password trends map clusters"
+        pages += " today cases farms sitrep notifications mail"
         for name, path in {
             "queue": "",
             "reports": "?state=all",
             "report": paths[1].removeprefix("hub/"),
+            "case": "cases/2/",
+            "zones": "cases/2/zones/",
+            "sample": "samples/1/",
+            "farm": farm.removeprefix("/hub/"),
+            "new-herd": "farms/new/",
             "person": "people/2/",
             "erase": "people/2/delete/",
             "undo": "import/1/undo/",

@@ -104,6 +104,7 @@ def test_counts_that_cannot_be_right_are_refused_and_slips_can_be_mended(hub, re
     second.press("Save", dead=2)
     assert (case_of(report).sick, case_of(report).dead) == (8, 2)
     assert "Removed the visit" in OpenPage(hub.vet, address).press("Remove it").text
+    opened(hub, report).press("Save the visit", examined=13, sick=0)  # They have recovered.
     assert (case_of(report).sick, case_of(report).dead) == (4, 1)
 
 

@@ -48,6 +48,7 @@ def test_typed_text_outlasts_a_correction_a_slip_and_a_colleagues_merge(hub, rep
 def test_typed_text_outlasts_an_expired_sign_in(hub, report):
     page = opened(hub.vet, report)
     hub.vet.logout()
+    assert hub.vet.get(f"/hub/reports/{report['id']}/verdict/").url.endswith(f"{report['id']}/")
     assert "had expired" in page.press("Save", state="suspected", message="मेरे शब्द").text
     page.press("Sign in", username="vet", password="wrong")
     assert page.press("Sign in", password=PASSWORD).status_code == 200

@@ -8,6 +8,8 @@ from django.core import signing
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 
+from herdlens.hub.forms import SHOWN_SUFFIX
+
 _KEY = "draft"
 
 
@@ -28,6 +30,11 @@ def take(request: HttpRequest) -> dict[str, str]:
         return {}
     del request.session[_KEY]
     return dict(typed)
+
+
+def has_edit_form(request: HttpRequest) -> bool:
+    """Whether it was posted from a page that can show a draft again."""
+    return any(name.endswith(SHOWN_SUFFIX) for name in request.POST)
 
 
 def sign_in_again(request: HttpRequest, address: str) -> HttpResponse:

@@ -193,7 +193,8 @@ class CaseListFilter(CaseFilter):
             matching &= Q(id__in=_cases_of(Sample.objects.filter(result=LabResult.AWAITED)))
         # A laboratory's answer must find its case even after that was ruled out.
         if text or given["state"] == State.REJECTED or given["status"] == "awaited":
-            return Case.all_objects.filter(matching, merged_into=None)
+            ruled_out = Q(state=State.REJECTED) & ~Q(merged_into__isnull=False)
+            return Case.all_objects.filter(matching, Q(counted=True) | ruled_out)
         return Case.objects.filter(matching)
 
 

@@ -10,6 +10,8 @@ from django.forms.renderers import TemplatesSetting
 from django.utils import timezone
 
 MOST_ANIMALS = 10**9
+#: Ends the name of the hidden field of an `EditForm`.
+SHOWN_SUFFIX = "_shown"
 
 
 class FormRenderer(TemplatesSetting):
@@ -65,7 +67,7 @@ class EditForm(forms.Form):
         """`typed` is a post's data. It is validated only if the form is `bound`."""
         super().__init__()
         self.fields.update(extra_fields or {})
-        typed, hidden = typed or {}, f"{self.section}_shown"
+        typed, hidden = typed or {}, self.section + SHOWN_SUFFIX
         now = {self.add_prefix(name): _text(stored.get(name)) for name in self.fields}
         shown = _decoded(typed.get(hidden)) or now
         self.edits = {

@@ -48,7 +48,7 @@ def page(
             if not isinstance(request.user, User):
                 if "GET" in allowed:
                     return redirect_to_login(request.get_full_path())
-                if request.method == "POST":
+                if drafts.has_edit_form(request):
                     return drafts.sign_in_again(request, _page_above(request))
                 return redirect_to_login(_page_above(request))
             if request.user.role not in roles:

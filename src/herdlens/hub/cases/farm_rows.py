@@ -45,7 +45,7 @@ def described(ids: Sequence[UUID]) -> list[dict[str, Any]]:
     for visit in Visit.objects.filter(Q(farm__in=rows) | Q(case__in=cases)):
         row = rows[cases[visit.case_id].farm_id if visit.case_id else visit.farm_id]
         row |= {"last_visit_on": visit.visited_on, "found_well": visit.found_well}
-        row["herd_total"] = visit.at_risk or row.get("herd_total")
+        row["herd_total"] = visit.at_risk or row.get("herd_total") or visit.examined
     return [rows[each] for each in ids if each in rows]
 
 

@@ -39,10 +39,12 @@ def farm_list(request: Request) -> HttpResponse:
 
 def farm_detail(request: Request, farm_id: UUID, invalid: VisitForm | None = None) -> HttpResponse:
     farm = get_object_or_404(Farm, id=farm_id)
-    own = Report.objects.filter(farm=farm)
-    reports = Report.objects.filter(Q(farm=farm) | Q(merged_into__in=own.values("id")))
+    # Lists of ids, as PostgreSQL would scan the whole table for an OR with a subquery.
+    merged = list(Report.objects.filter(merged_into__farm=farm).values_list("id", flat=True))
+    elsewhere = set(farm.reports.exclude(case=None).values_list("case", flat=True))
+    reports = Report.objects.filter(Q(farm=farm) | Q(id__in=merged))
     page = paged(request, reports.order_by("-received_at", "id").prefetch_related("photos"))
-    rows = Case.all_objects.filter(Q(farm=farm) | Q(id__in=own.values("case")))
+    rows = Case.all_objects.filter(Q(farm=farm) | Q(id__in=elsewhere))
     cases = list(rows.filter(merged_into=None).select_related("assignee").order_by("-id"))
     followed = Case.all_objects.filter(Q(id__in=[c.id for c in cases]) | Q(merged_into__in=cases))
     visits = Visit.objects.filter(Q(farm=farm) | Q(case__in=list(followed)))

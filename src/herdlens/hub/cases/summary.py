@@ -81,17 +81,25 @@ def counts_on(counts: list[dict[str, Any]], day: date = date.max) -> dict[str, i
 def _counts(
     reports: Sequence[Report], visits: Sequence[Visit], first_on: date | None
 ) -> list[dict[str, Any]]:
-    """A report can only raise a total, as it may be about one animal. A visit sets it."""
+    """A report can only raise a total, as it may be about one animal. A visit replaces a report's.
+
+    It does not lower an earlier visit's: animals that have recovered were still sick in this bout.
+    """
     events = [(r.observed_on or first_on, False, herd.reported_counts(r)) for r in reports]
     for visit in visits:
         given = {name: getattr(visit, name) for name in (*COUNTS, "examined")}
         events.append((visit.visited_on, True, {n: c for n, c in given.items() if c is not None}))
     totals: dict[str, int] = {}
+    seen_by_vets: dict[str, int] = {}
     by_day = {}
     for day, is_visit, given in sorted(events, key=lambda event: (event[0] or date.min, event[1])):
         if not given:
             continue
-        totals |= given if is_visit else {n: max(c, totals.get(n, 0)) for n, c in given.items()}
+        floor = seen_by_vets if is_visit else totals
+        raised = {name: max(count, floor.get(name, 0)) for name, count in given.items()}
+        totals |= raised
+        if is_visit:
+            seen_by_vets |= {name: count for name, count in raised.items() if name != "at_risk"}
         if "at_risk" in totals or "examined" in totals:
             totals["at_risk"] = max(totals.values())
             totals.pop("examined", None)

@@ -67,9 +67,8 @@ def case_detail(
     case, typed = get_case(case_id), drafts.take(request)
     rows = list(case.with_merged().select_related("assignee"))
     # A sample that proved this disease may have been taken for another.
-    samples = Q(case__in=rows) | Q(
-        case__in=Case.all_objects.filter(index_report=case.index_report_id), disease=case.disease
-    )
+    siblings = list(Case.all_objects.filter(index_report=case.index_report_id))
+    samples = Q(case__in=rows) | Q(case__in=siblings, disease=case.disease)
     reports = Report.objects.filter(Q(case=case) | Q(id=case.index_report_id))
     latest = reports.order_by("-received_at", "id").prefetch_related("photos")[:_MOST_REPORTS]
     shown: list[EditForm] = [

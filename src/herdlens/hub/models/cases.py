@@ -91,7 +91,7 @@ class Case(Placed, InArea, Tracked):
     untracked_fields = frozenset({"cluster"})
 
     class Meta:
-        # The first two hold the columns that pages filter on, so that counting reads no case.
+        # The first three hold the columns that pages filter on, so that counting reads no case.
         indexes = (
             models.Index(
                 fields=(
@@ -103,11 +103,17 @@ class Case(Placed, InArea, Tracked):
             models.Index(
                 fields=(
                     *("counted", "first_on", "id", "disease", "state", "team", "country"),
-                    *("admin1", "ended_on", "closed_on", "assignee", "farm_name"),
+                    *("admin1", "ended_on", "closed_on", "assignee", "farm_name", "merged_into"),
                 ),
                 name="case_list",
             ),
-            models.Index(fields=("country", "admin1"), name="case_areas"),
+            models.Index(
+                fields=(
+                    *("country", "admin1", "disease", "counted", "state", "first_on", "ended_on"),
+                    *("team", "counted_on", "at_risk", "sick", "dead"),
+                ),
+                name="case_areas",
+            ),
             models.Index(fields=("due_on",), condition=Q(due_on__isnull=False), name="visits_due"),
         )
 
@@ -140,7 +146,7 @@ class Visit(Tracked):
     visited_on = models.DateField()
     by = models.ForeignKey(User, models.PROTECT, null=True, related_name="visits")
     examined = models.IntegerField(null=True)
-    # These are totals for the bout so far, so a later visit's replace an earlier one's.
+    # These are totals for the bout so far.
     at_risk = models.IntegerField(null=True)
     sick = models.IntegerField(null=True)
     dead = models.IntegerField(null=True)

@@ -26,9 +26,9 @@ _GROUP = ("country", "admin1", "disease")
 
 
 class SitrepFilter(DiseaseFilter):
-    period = forms.ChoiceField(choices=[("day", "One day"), ("week", "One week")], required=False)
-    day = PastDayField(label="That includes", required=False)
-    field_order = ("period", "day", "disease")
+    period = forms.ChoiceField(choices=[("day", "That day"), ("week", "Its week")], required=False)
+    day = PastDayField(label="Date", required=False)
+    field_order = ("day", "period", "disease")
 
     def sitrep(self) -> "Sitrep":
         given = valid(self)
@@ -40,11 +40,15 @@ class SitrepFilter(DiseaseFilter):
         if given["disease"]:
             cases = cases.filter(disease=given["disease"])
         scope = (given["disease"].upper(), given["team"], given["admin1"], given["country"])
-        return Sitrep(first, last, ", ".join(map(str, filter(None, scope))), cases)
+        return Sitrep(
+            given["period"] or "day", first, last, ", ".join(map(str, filter(None, scope))), cases
+        )
 
 
 @dataclass
 class Sitrep:
+    #: A day or a week.
+    period: str
     first_on: date
     last_on: date
     #: The filters, in words.

@@ -3,6 +3,7 @@
 import functools
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -73,7 +74,7 @@ def draw(cases: QuerySet[Case], day: date) -> dict[str, Any] | None:
         "width": WIDTH,
         "height": HEIGHT,
         **_countries_in_view(project),
-        "markers": [_marker(dict(square), len(markers) <= _MOST_LABELS) for square in markers],
+        "markers": list(_markers(markers)),
         "zones": [
             (disease, kind, *_rounded(*project(*place), hub.radius_km(disease, kind) * pixels_a_km))
             for kind in reversed(zones.KINDS)
@@ -96,17 +97,23 @@ def _fit(south: float, north: float, west: float, east: float) -> _Projection:
     )
 
 
-def _marker(square: dict[str, Any], labelled: bool) -> dict[str, Any]:
-    x, y, radius = _rounded(square["x"], square["y"], min(8, 4 + math.log2(square["count"]) / 2))
-    look = "confirmed" if square["confirmed"] else "suspected" if square["active"] else "closed"
-    label = f"{square['number']}" + f" +{square['count'] - 1}" * (square["count"] > 1)
-    return {
-        "x": x,
-        "y": y,
-        "r": radius,
-        "look": f"{square['disease']} {look}",
-        "label": label * labelled,
-    }
+def _markers(squares: list[Any]) -> Iterator[dict[str, Any]]:
+    """A few markers are labelled, and a label steps down from any that would be in its way."""
+    for position, square in enumerate(squares):
+        count, place = square["count"], (square["x"], square["y"])
+        x, y, radius = _rounded(*place, min(8, 4 + math.log2(count) / 2))
+        look = "confirmed" if square["confirmed"] else "suspected" if square["active"] else "closed"
+        marker: dict[str, Any] = {
+            "x": x,
+            "y": y,
+            "r": radius,
+            "look": f"{square['disease']} {look}",
+        }
+        if len(squares) <= _MOST_LABELS:
+            near = (math.dist(place, (s["x"], s["y"])) < _SQUARE for s in squares[:position])
+            marker["label"] = f"{square['number']}" + f" +{count - 1}" * (count > 1)
+            marker["dy"] = f"{0.35 + 1.2 * sum(near):.2f}em"
+        yield marker
 
 
 def _rounded(*lengths: float) -> list[str]:

@@ -20,7 +20,9 @@ class _DownloadForm(forms.Form):
 
 
 def sitrep(request: Request) -> HttpResponse:
-    form = SitrepFilter({"day": str(timezone.localdate())} | request.GET.dict())
+    default = {"period": "day", "day": timezone.localdate()}
+    form = SitrepFilter(default | request.GET.dict())
+    form.initial = default
     context = documents.page_context(form.sitrep(), _MOST_ROWS) | {"form": form, "linked": True}
     return render(request, "hub/sitrep/sitrep.html", context)
 
