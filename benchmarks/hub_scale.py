@@ -183,8 +183,8 @@ def time_pages(config: Config) -> dict[str, object]:
     started = time.perf_counter()
     clusters.refresh()
     figures: dict[str, object] = {
-        "cases": Case.objects.count(),
-        "farms": Farm.objects.count(),
+        "case_count": Case.objects.count(),
+        "farm_count": Farm.objects.count(),
         "waiting": Report.objects.filter(waiting=True).count(),
         "clustering_seconds": round(time.perf_counter() - started, 1),
     }
