@@ -4,6 +4,7 @@ Set HERDLENS_SCREENSHOTS to a folder to look at its pages.
 """
 
 import csv
+import json
 import os
 import re
 import threading
@@ -12,11 +13,12 @@ import zipfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import onnx
 import pytest
 from driving import PATIENCE_MS, chromium
 from playwright.sync_api import expect
 from running import PASSWORD, RunningHub, Visitor, sent_report
-from steps import accept, confirm_report, photo, says, states
+from steps import accept, confirm_report, photo, report, says, states
 from weak_signal import Relay
 
 from herdlens.screening.model import Model
@@ -176,6 +178,30 @@ def test_from_a_phone_with_no_signal_to_a_new_model(
         phone.tap("Send and refresh")
         phone.page.locator("[data-contact=done]").wait_for()
         assert Model(partless_model).id in vet.text("hub/teams/1/")
+
+
+def test_the_phone_shows_a_conditions_name_and_advice(new_phone, tmp_path, toy_model):
+    model, phone = onnx.load(toy_model), new_phone
+    record = json.loads(model.metadata_props[0].value)
+    mange = next(label for label in record["classes"] if label["name"] == "mange")
+    mange |= {"title": "Sarcoptic mange", "advice": "Treat the {whole} herd."}
+    model.metadata_props[0].value = json.dumps(record)
+    onnx.save(model, tmp_path / "model.onnx")
+    with RunningHub(tmp_path / "hub", "--model", tmp_path / "model.onnx") as hub:
+        vet = hub.administrator()
+        phone.open(f"{hub.url}app/")
+        accept(phone, f"{hub.url}app/#/join/{vet.invite()}")
+        assert phone.check(photo("mange"), camera=True) == "other-condition"
+        says(phone, "Sarcoptic mange: Treat the {whole} herd.")
+        report(phone)
+        states(phone, "Received")
+        expect(phone.page.locator("nav .count")).to_have_count(0)
+        vet.post("hub/conditions/", name="Ringworm", advice="<b>Wash</b> your hands.")
+        path = re.search(r"hub/reports/[\w-]+/", vet.text("hub/"))[0]
+        review(vet, path, state="rejected", condition="ringworm")
+        phone.tap("Send and refresh")
+        says(phone, "Signs of another condition: Ringworm")
+        says(phone, "<b>Wash</b> your hands.")
 
 
 def test_the_map_keeps_its_view_lists_everything_and_takes_keys(desk, tmp_path, toy_model):

@@ -76,9 +76,9 @@ def password(
 ) -> None:
     """Replace a lost password. It asks for the new one, or reads it from a pipe."""
     with _opened(data, database):
-        from herdlens.hub.accounts.login import named, replace_password
+        from herdlens.hub.accounts.login import get_user_by_name, replace_password
 
-        user = named(name)
+        user = get_user_by_name(name)
         if sys.stdin.isatty():
             chosen = typer.prompt("New password", hide_input=True, confirmation_prompt=True)
         else:
@@ -222,5 +222,5 @@ def _opened(data: Path | None, database: str | None, *, create: bool = False) ->
             raise InputError(f"there is no hub in {config.folder}: give its --data")
         folder.prepare(config)
         folder.open_hub(config)
-        with folder.explained():
+        with folder.wrap_database_errors():
             yield

@@ -81,7 +81,7 @@ def serve(
             model=model and model.absolute(),
         )
         folder.prepare(config)
-        with folder.serving(config):
+        with folder.serve_lock(config):
             with needs_extra("hub"):
                 folder.open_hub(config)
                 from herdlens.hub.accounts.tokens import setup_token
@@ -89,15 +89,15 @@ def serve(
 
             folder.remove_drafts(config)
             given = publishing.start()
-            _tell_addresses(local, for_phones)
-            _tell(f"Model: {given.id}{', as published' if publishing.published() else ''}")
-            _tell(f"For vets: {config.url}hub/")
+            _print_addresses(local, for_phones)
+            _print(f"Model: {given.id}{', as published' if publishing.published() else ''}")
+            _print(f"For vets: {config.url}hub/")
             if token := setup_token():
                 link = f"{config.url}hub/set-up/{token}/"
-                _tell(
+                _print(
                     f"Make the first administrator at this link, which works once: {link}", "bold"
                 )
-            _tell("Press Ctrl+C to stop.")
+            _print("Press Ctrl+C to stop.")
             server.run(listener, workers or (min(4, max(2, usable_cores())) if database else 1))
 
 
@@ -115,21 +115,21 @@ def _proxy_address(given: str | None, bound: str) -> str:
     return f"::ffff:{address}" if (own.version, address.version) == (6, 4) else str(address)
 
 
-def _tell_addresses(local: str, for_phones: list[str]) -> None:
+def _print_addresses(local: str, for_phones: list[str]) -> None:
     import segno
 
-    _tell(f"On this computer: {local}app/")
+    _print(f"On this computer: {local}app/")
     for url in for_phones:
-        _tell(f"On a phone: {url}app/")
+        _print(f"On a phone: {url}app/")
     if not for_phones:
-        _tell("Phones cannot reach it. To let those on your network in, add --host 0.0.0.0")
+        _print("Phones cannot reach it. To let those on your network in, add --host 0.0.0.0")
     elif out.encoding.startswith("utf"):
         code = io.StringIO()
         segno.make_qr(f"{for_phones[0]}app/").terminal(code, compact=True)
-        _tell(code.getvalue().rstrip("\n"), style="bright_white on black")
+        _print(code.getvalue().rstrip("\n"), style="bright_white on black")
     if not any(url.startswith("https:") for url in for_phones):
-        _tell("Phones install it and work offline only over HTTPS: see docs/phone-hosting.md")
+        _print("Phones install it and work offline only over HTTPS: see docs/phone-hosting.md")
 
 
-def _tell(text: str, style: str = "") -> None:
+def _print(text: str, style: str = "") -> None:
     out.print(plain(text, style), soft_wrap=True)

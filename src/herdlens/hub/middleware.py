@@ -67,16 +67,16 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     return problem(request, 400, f"The request is malformed: {exception}")
 
 
-def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+def page_not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return problem(request, 404, "There is nothing at this address.")
 
 
-def failed(request: HttpRequest) -> HttpResponse:
+def server_error(request: HttpRequest) -> HttpResponse:
     vars(request).pop("user", None)  # The database may be what failed.
     return problem(request, 500, "The hub could not do that. The cause is in its log.")
 
 
-def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     text = (
         "The form was too old, or came from another address. Go back, reload the page and try "
         f"again. This hub's address is {current().url}hub/, and it needs cookies."

@@ -71,7 +71,7 @@ LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "queue"
 SESSION_COOKIE_NAME = "herdlens_session"
 CSRF_COOKIE_NAME = "herdlens_csrf"
-CSRF_FAILURE_VIEW = "herdlens.hub.middleware.stale_form"
+CSRF_FAILURE_VIEW = "herdlens.hub.middleware.csrf_failure"
 
 # By name and address together, so that a stranger cannot lock a vet out during an outbreak.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]

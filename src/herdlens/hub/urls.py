@@ -19,7 +19,9 @@ from herdlens.hub.runtime.health import healthz
 from herdlens.hub.sitrep import views as sitrep
 from herdlens.hub.surveillance import views as surveillance
 
-handler400, handler404, handler500 = middleware.bad_request, middleware.not_found, middleware.failed
+handler400 = middleware.bad_request
+handler404 = middleware.page_not_found
+handler500 = middleware.server_error
 
 
 _BOTH = "GET POST"

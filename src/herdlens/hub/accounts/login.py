@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from axes.utils import reset as forget_attempts
+from axes.utils import reset as reset_login_attempts
 from django.contrib import auth, messages
 from django.contrib.auth import password_validation, views
 from django.contrib.auth.forms import AuthenticationForm, BaseUserCreationForm
@@ -37,13 +37,13 @@ class AddressThrottle(SimpleRateThrottle):
         return f"{self.scope}-{digest(str(self.get_ident(request)))}"
 
 
-class _FirstForm(BaseUserCreationForm):  # type: ignore[type-arg]
+class SetupForm(BaseUserCreationForm):  # type: ignore[type-arg]
     class Meta:
         model = User
         fields = ("username", "name")
 
 
-class _SignInForm(AuthenticationForm):
+class LoginForm(AuthenticationForm):
     def clean_username(self) -> str:
         return str(User.normalize_username(self.cleaned_data["username"]))
 
@@ -52,7 +52,7 @@ class _SignInForm(AuthenticationForm):
 
 
 class SignIn(views.LoginView):
-    form_class = _SignInForm
+    form_class = LoginForm
     template_name = "hub/accounts/sign_in.html"
 
     def post(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
@@ -75,13 +75,13 @@ class ChangePassword(views.PasswordChangeView):
         return super().form_valid(form)
 
 
-class _LatestLink(PasswordResetTokenGenerator):
+class LatestOnlyTokenGenerator(PasswordResetTokenGenerator):
     def _make_hash_value(self, user: Any, timestamp: int) -> str:
         return f"{super()._make_hash_value(user, timestamp)} {user.links}"
 
 
 class ChoosePassword(views.PasswordResetConfirmView):
-    token_generator = _LatestLink()
+    token_generator = LatestOnlyTokenGenerator()
     template_name = "hub/accounts/password.html"
     success_url = reverse_lazy("queue")
     post_reset_login = True
@@ -92,7 +92,7 @@ class ChoosePassword(views.PasswordResetConfirmView):
         return user if user and user.is_active else None
 
     def form_valid(self, form: Any) -> HttpResponse:
-        forget_attempts(username=form.user.username)
+        reset_login_attempts(username=form.user.username)
         return super().form_valid(form)
 
     def render_to_response(self, context: dict[str, Any], **options: Any) -> HttpResponse:
@@ -102,7 +102,7 @@ class ChoosePassword(views.PasswordResetConfirmView):
 
 
 def set_up(request: HttpRequest, token: str) -> HttpResponse:
-    form = _FirstForm(posted(request), instance=User(role=Role.ADMINISTRATOR))
+    form = SetupForm(posted(request), instance=User(role=Role.ADMINISTRATOR))
     unused = Hub.objects.filter(setup_digest=digest(token))
     if not unused.exists():
         raise GoneError("this link has been used, or the hub has since printed a newer one")
@@ -124,11 +124,14 @@ def password_link(user: User) -> str:
     """A link with which to choose a password. It works once, within three days."""
     user.links += 1
     user.save(update_fields=["links"])
-    parts = urlsafe_base64_encode(str(user.pk).encode()), _LatestLink().make_token(user)
+    parts = (
+        urlsafe_base64_encode(str(user.pk).encode()),
+        LatestOnlyTokenGenerator().make_token(user),
+    )
     return current().origin + reverse("choose-password", args=parts)
 
 
-def named(username: str) -> User:
+def get_user_by_name(username: str) -> User:
     """For the command line, whose user may have forgotten the name too."""
     if user := User.objects.filter(username=User.normalize_username(username)).first():
         return user
@@ -147,4 +150,4 @@ def replace_password(user: User, password: str) -> None:
         raise HerdlensError(" ".join(error.messages)) from error
     user.set_password(password)
     user.save()
-    forget_attempts(username=user.username)
+    reset_login_attempts(username=user.username)

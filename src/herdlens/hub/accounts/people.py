@@ -12,20 +12,20 @@ from herdlens.hub.pages import Request, paged, posted, status_of
 from herdlens.hub.reports import erasure
 
 
-class _NewForm(forms.ModelForm):  # type: ignore[type-arg]
+class UserCreateForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = User
         fields = ("username", "name", "role")
 
 
-class _ChangeForm(forms.ModelForm):  # type: ignore[type-arg]
+class UserUpdateForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = User
         fields = ("name", "role", "is_active")
 
 
 def people(request: Request) -> HttpResponse:
-    form = _NewForm(posted(request))
+    form = UserCreateForm(posted(request))
     if form.is_valid():
         form.instance.set_unusable_password()
         return new_link(request, form.save().id)
@@ -35,7 +35,7 @@ def people(request: Request) -> HttpResponse:
 
 def person(request: Request, user_id: int) -> HttpResponse:
     user = get_object_or_404(User, id=user_id)
-    form = _ChangeForm(posted(request), instance=user)
+    form = UserUpdateForm(posted(request), instance=user)
     if form.is_valid():
         with write_lock():
             form.save()

@@ -47,7 +47,7 @@ def candidate() -> Release | None:
 def screener() -> Screener:
     """Screens with the model that the phones get."""
     release = published()
-    return _loaded(model_path(release.digest) if release else current().default_model)
+    return _load_screener(model_path(release.digest) if release else current().default_model)
 
 
 def start() -> Model:
@@ -55,13 +55,13 @@ def start() -> Model:
     with app_lock():
         _copy_start_model(current().model, current().start_model_file)
         if current().model:
-            given = storable(_loaded(current().model).model.id)
+            given = storable(_load_screener(current().model).model.id)
             if Hub.objects.get().start_model != given:
                 _live_releases().update(withdrawn_at=timezone.now())
                 Hub.objects.update(start_model=given)
                 _discard_candidate()
         _remove_unused_files()
-        return _write()
+        return _write_current_app()
 
 
 def submit(file: IO[bytes], name: str, by: User | None) -> Release:
@@ -72,7 +72,7 @@ def submit(file: IO[bytes], name: str, by: User | None) -> Release:
         try:
             with durable_write(model_path(digest)) as stored:
                 shutil.copyfileobj(file, stored)
-            model = _checked(model_path(digest), name)
+            model = _validated_model(model_path(digest), name)
             _discard_candidate()
             release = Release.objects.create(
                 model_id=storable(model.id),
@@ -129,10 +129,10 @@ def roll_back(release_id: int) -> Model:
         if release is None or release.id != release_id:
             raise ConflictError("that is no longer the phones' model, so nothing was rolled back")
         Release.objects.filter(id=release_id).update(withdrawn_at=timezone.now())
-        return _write()
+        return _write_current_app()
 
 
-def _checked(path: Path, name: str) -> Model:
+def _validated_model(path: Path, name: str) -> Model:
     try:
         model = Model(path)
         model_record.self_test(model)
@@ -167,8 +167,8 @@ def _live_releases() -> QuerySet[Release]:
 
 
 def _publish(release: Release) -> None:
-    path = model_path(release.digest)
-    write_app(app_folder(), _checked(path, release.model_id))  # The present one may have changed.
+    # It is checked again, as the phones' model may have changed since the upload.
+    write_app(app_folder(), _validated_model(model_path(release.digest), release.model_id))
     Release.objects.filter(id=release.id).update(published_at=timezone.now())
 
 
@@ -192,7 +192,7 @@ def _remove_unused_files() -> None:
                 path.unlink()
 
 
-def _write() -> Model:
+def _write_current_app() -> Model:
     model = screener().model
     write_app(app_folder(), model)
     return model
@@ -203,5 +203,5 @@ def model_path(digest: str) -> Path:
 
 
 @functools.lru_cache(maxsize=1)
-def _loaded(path: Path | None) -> Screener:
+def _load_screener(path: Path | None) -> Screener:
     return Screener(path)

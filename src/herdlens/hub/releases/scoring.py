@@ -60,8 +60,9 @@ def _compare(release: Release, present: Screener, new: Screener) -> dict[str, An
             tuned += any(digest in calibrated for _, _, digest in files)
             for screener, found in zip(screeners, observations, strict=True):
                 for photo, jpeg, _ in files:
-                    result = screener.screen(jpeg)
-                    found.append(Observation(photo, result.finding, result.body_part))
+                    # The part that was seen at the time, so that both tables have the same rows.
+                    part = next((part for _, part in photo.results.values() if part), None)
+                    found.append(Observation(photo, screener.screen(jpeg).finding, part))
     return {
         "present": storable(present.model.id),
         "animals": animals.total(),

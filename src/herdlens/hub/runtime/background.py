@@ -31,11 +31,11 @@ def run() -> None:
         (clusters.refresh, 1, 5),
         (mail.send_due, 30, 0),
     ):
-        threading.Thread(target=_repeat, args=(job, pause, rest), daemon=True).start()
-    _repeat(_tidy, 3600, 0)
+        threading.Thread(target=_run_periodically, args=(job, pause, rest), daemon=True).start()
+    _run_periodically(_clean_up, 3600, 0)
 
 
-def _repeat(job: Callable[[], None], pause: float, rest: float) -> None:
+def _run_periodically(job: Callable[[], None], pause: float, rest: float) -> None:
     """After each run, wait `pause` seconds, and `rest` times as long as the run took."""
     while True:
         started = time.monotonic()
@@ -49,7 +49,7 @@ def _repeat(job: Callable[[], None], pause: float, rest: float) -> None:
             time.sleep(pause + min(120, rest * (time.monotonic() - started)))
 
 
-def _tidy() -> None:
+def _clean_up() -> None:
     erasure.sweep()
     folder.remove_drafts(current(), older_than=outputs.DRAFT_LIFETIME)
     webhooks.forget_old()

@@ -54,7 +54,7 @@ def restore(path: Path, config: Config) -> None:
             if index["format"] != _FORMAT:
                 raise ValueError(f"it is a {index['format']} file")
             folder.create(config)
-            with folder.serving(config), folder.explained():
+            with folder.serve_lock(config), folder.wrap_database_errors():
                 _check_unused(config)  # Another restore may have finished meanwhile.
                 folder.mark_restoring(config)
                 _discard_files(config)

@@ -79,7 +79,7 @@ def remove_drafts(config: Config, older_than: timedelta = timedelta(0)) -> None:
 
 
 @contextmanager
-def serving(config: Config) -> Iterator[None]:
+def serve_lock(config: Config) -> Iterator[None]:
     """Keep other servers out of the folder. A process that is killed lets go."""
     try:
         held = FileLock(config.folder / "serve.lock").acquire(timeout=1)
@@ -93,7 +93,7 @@ def serving(config: Config) -> Iterator[None]:
 
 def open_hub(config: Config) -> None:
     """Start Django on a prepared folder, with its database up to date."""
-    with FileLock(config.folder / "start.lock"), explained():
+    with FileLock(config.folder / "start.lock"), wrap_database_errors():
         if not config.secret_file.exists():
             with durable_write(config.secret_file) as file:
                 file.write(secrets.token_urlsafe(48).encode())
@@ -109,7 +109,7 @@ def pair(config: Config, identity: object) -> None:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def wrap_database_errors() -> Iterator[None]:
     """Turn a database's complaint into a message."""
     try:
         yield
