@@ -1,4 +1,4 @@
-"""The phone app against the command. Usage: python benchmarks/phone_parity.py PHOTOS"""
+"""The phone app against the command. Usage: python benchmarks/phone_parity.py PHOTOS..."""
 
 import json
 import subprocess
@@ -57,15 +57,19 @@ def compare(phone: Phone, paths: list[Path]) -> dict[str, object]:
     }
 
 
-def main(photos: Path, scratch: Path) -> None:
+def main(folders: list[Path], scratch: Path) -> None:
     """Compare on every photo, and on enlargements of some spread evenly among them."""
-    paths = sorted(photos.rglob("*.jpg"))
-    large = enlarge(paths[:: len(paths) // LARGE_PHOTOS][:LARGE_PHOTOS], scratch / "large")
+    collections = {
+        "/".join(folder.resolve().parts[-2:]): sorted(folder.rglob("*.jpg")) for folder in folders
+    }
+    paths = [path for collection in collections.values() for path in collection]
+    large = enlarge(paths[:: max(1, len(paths) // LARGE_PHOTOS)][:LARGE_PHOTOS], scratch / "large")
     with served(scratch / "hub") as url, sync_playwright() as playwright:
         phone = Phone(playwright, scratch / "profile")
         phone.open(url)
+        phone.wait_for_full_model()
         figures: dict[str, object] = {
-            "as_they_are": compare(phone, paths),
+            "as_they_are": {name: compare(phone, photos) for name, photos in collections.items()},
             "enlarged_to_12_mp": compare(phone, large),
         }
         phone.decode_as_safari()
@@ -76,4 +80,4 @@ def main(photos: Path, scratch: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        main(Path(sys.argv[1]), Path(name))
+        main([Path(folder) for folder in sys.argv[1:]], Path(name))

@@ -1,4 +1,7 @@
-"""The phone app's speed and download, on Linux. Usage: python benchmarks/phone_speed.py PHOTOS"""
+"""The phone app's speed and download, on Linux.
+
+Usage: python benchmarks/phone_speed.py PHOTOS...
+"""
 
 import json
 import os
@@ -8,19 +11,24 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 from urllib.request import Request, urlopen
 
 from playwright.sync_api import sync_playwright
 from screening import enlarge
 from support.measuring import record
 
+from herdlens.screening.class_names import built_in_label
+from herdlens.screening.findings import DISEASES, Finding
+
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "browser"))
 from driving import Phone, served
 
-PHOTOS = 9
+PHOTOS = 15
+GROUPS = {"healthy": [Finding.NO_SIGNS], "diseased": DISEASES}
 SLOWDOWN = 4
 _RUN_SECONDS = 0.01
 
@@ -42,28 +50,49 @@ _FIXED_WORK = """() => {
 }"""
 
 
-def download_bytes(url: str) -> int:
-    """Everything that a phone stores on its first visit, as the server sends it."""
+def download_mb(url: str) -> dict[str, float]:
+    """What a phone stores on its first visit, as the server sends it."""
     listing = urlopen(f"{url}sw.js").readline().decode().partition(" = ")[2].rstrip(";\n")
-    names = ["sw.js", *(entry["url"] for entry in json.loads(listing))]
-    gzipped = (Request(url + name, headers={"Accept-Encoding": "gzip"}) for name in names)
-    return sum(len(urlopen(request).read()) for request in gzipped)
+    first = total = 0
+    entries: list[dict[str, Any]] = [{"url": "sw.js", "deferred": False}, *json.loads(listing)]
+    for entry in entries:
+        size = len(urlopen(Request(url + entry["url"], headers={"Accept-Encoding": "gzip"})).read())
+        total += size
+        first += 0 if entry["deferred"] else size
+    return {"before_first_answer": round(first / 1e6, 1), "in_all": round(total / 1e6, 1)}
 
 
-def seconds_to_result(phone: Phone, photos: list[Path]) -> dict[str, float]:
-    """The time that a user waits after choosing a photo."""
-    times = []
-    for photo in photos:
-        phone.go()
-        phone.page.evaluate(_START_CLOCK)
-        phone.choose(photo)
-        times.append(phone.page.evaluate("() => window.elapsed") / 1000)
-    return {"median": round(statistics.median(times), 2), "slowest": round(max(times), 2)}
+def choose_photos(folders: list[Path], findings: Collection[Finding]) -> list[Path]:
+    """Photos spread evenly among those whose class folders have one of these findings."""
+    paths = [
+        path
+        for folder in folders
+        for path in sorted(folder.rglob("*.jpg"))
+        if (label := built_in_label(path.parent.name)) and label.finding in findings
+    ]
+    return paths[:: max(1, len(paths) // PHOTOS)][:PHOTOS]
+
+
+def seconds_to_result(phone: Phone, groups: dict[str, list[Path]]) -> dict[str, object]:
+    """The time that a user waits after choosing a photo, for each group of photos."""
+    figures: dict[str, object] = {}
+    for name, photos in groups.items():
+        times = []
+        for photo in photos:
+            phone.go()
+            phone.page.evaluate(_START_CLOCK)
+            phone.choose(photo)
+            times.append(phone.page.evaluate("() => window.elapsed") / 1000)
+        median, slowest = round(statistics.median(times), 2), round(max(times), 2)
+        figures[name] = {"photos": len(times), "median": median, "slowest": slowest}
+    return figures
 
 
 def worker_ms(phone: Phone) -> float:
     """How long a fixed loop takes in the worker that runs the model."""
-    return float(statistics.median(phone.page.workers[-1].evaluate(_FIXED_WORK) for _ in range(3)))
+    return float(
+        statistics.median(phone.screening_worker().evaluate(_FIXED_WORK) for _ in range(3))
+    )
 
 
 @contextmanager
@@ -95,13 +124,15 @@ def slowed(phone: Phone) -> Iterator[None]:
         thread.join()
 
 
-def timings(phone: Phone, url: str, photos: list[Path]) -> dict[str, object]:
+def timings(phone: Phone, url: str, photos: dict[str, list[Path]]) -> dict[str, object]:
     """Every figure, from a cold start of the stored app."""
     started = time.perf_counter()
     phone.open(url)
-    figures: dict[str, object] = {"cold_start_seconds": round(time.perf_counter() - started, 1)}
-    figures["seconds_to_result"] = seconds_to_result(phone, photos)
-
+    figures: dict[str, object] = {
+        "cold_start_seconds": round(time.perf_counter() - started, 1),
+        "threads": len(phone.page.workers),
+        "seconds_to_result": seconds_to_result(phone, photos),
+    }
     normal = worker_ms(phone)
     devtools = phone.context.new_cdp_session(phone.page)
     devtools.send("Emulation.setCPUThrottlingRate", {"rate": SLOWDOWN})
@@ -111,18 +142,25 @@ def timings(phone: Phone, url: str, photos: list[Path]) -> dict[str, object]:
         figures["worker_slowdown_from_pausing"] = round(worker_ms(phone) / normal, 1)
         figures["seconds_to_result_slowed"] = seconds_to_result(phone, photos)
 
+    phone.restart()
+    phone.report_cores(1)
+    phone.open(url)
     phone.decode_as_safari()
-    return figures | {"seconds_to_result_decoded_whole": seconds_to_result(phone, photos)}
+    figures["seconds_to_result_one_thread_decoded_whole"] = seconds_to_result(phone, photos)
+    return figures
 
 
-def main(photos: Path, scratch: Path) -> None:
+def main(folders: list[Path], scratch: Path) -> None:
     """Run everything."""
-    sources = sorted(photos.rglob("*.jpg"))
-    large = enlarge(sources[:: len(sources) // PHOTOS][:PHOTOS], scratch / "large")
+    large = {
+        name: enlarge(choose_photos(folders, findings), scratch / name)
+        for name, findings in GROUPS.items()
+    }
     with served(scratch / "hub") as url, sync_playwright() as playwright:
-        figures: dict[str, object] = {"first_download_mb": round(download_bytes(url) / 1e6, 1)}
+        figures: dict[str, object] = {"download_mb": download_mb(url)}
         phone = Phone(playwright, scratch / "profile")
         phone.open(url)
+        phone.wait_for_full_model()
         phone.restart()
         figures |= timings(phone, url, large)
         phone.close()
@@ -131,4 +169,4 @@ def main(photos: Path, scratch: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        main(Path(sys.argv[1]), Path(name))
+        main([Path(folder) for folder in sys.argv[1:]], Path(name))

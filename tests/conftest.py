@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from pictures import write_toy_model
+from pictures import toy_cascade, write_toy_model
 
 import herdlens
 from herdlens import cli
@@ -54,6 +54,12 @@ def toy_model(tmp_path_factory):
 def lsd_only_model(tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "lsd-only.onnx"
     return write_toy_model(path, ("lsd-skin", "healthy-skin"))
+
+
+@pytest.fixture(scope="session")
+def cascade_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "cascade.onnx"
+    return write_toy_model(path, cascade=toy_cascade())
 
 
 @pytest.fixture(scope="session")

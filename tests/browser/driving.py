@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Locator, Page, Playwright, expect
+from playwright.sync_api import Locator, Page, Playwright, Worker, expect
 from running import RunningHub
 
 #: Long enough for a machine that is busy with other work.
@@ -90,6 +90,14 @@ class Phone:
         settled.wait_for()
         assert settled.get_attribute("data-engine") == "ready", settled.inner_text()
 
+    def wait_for_full_model(self) -> None:
+        """On the home screen, wait until a cascade's expert is running too."""
+        self.page.locator("[data-full-model=true]").wait_for()
+
+    def screening_worker(self) -> Worker:
+        """The worker that decodes and runs the model. Any later ones are its threads."""
+        return self.page.workers[0]
+
     def control(self, name: str) -> Locator:
         """The button or link whose text starts with `name`."""
         controls = self.page.locator("a:visible, button:visible, summary:visible")
@@ -125,7 +133,13 @@ class Phone:
 
     def decode_as_safari(self) -> None:
         """Take away the worker's means of decoding a JPEG at a reduced scale."""
-        self.page.workers[-1].evaluate("delete self.ImageDecoder")
+        self.screening_worker().evaluate("delete self.ImageDecoder")
+
+    def report_cores(self, count: int) -> None:
+        """Make the pages that are loaded next believe that the phone has so many cores."""
+        self.context.add_init_script(
+            f"Object.defineProperty(navigator, 'hardwareConcurrency', {{ value: {count} }})"
+        )
 
     def stored(self, store: str) -> list[Any]:
         """What IndexedDB holds. Photos are given by their length."""

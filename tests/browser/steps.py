@@ -11,10 +11,24 @@ from playwright.sync_api import expect
 
 SYMPTOMS = ("fever", "drooling", "lameness", "milk_drop", "others_sick")
 DARK = encoded(picture().point(lambda level: level // 8))
+FAILED_UPDATE = """async () => {
+  const registration = await navigator.serviceWorker.ready;
+  await registration.update();
+  const worker = registration.installing;
+  while (worker?.state === "installing") await new Promise(r => { worker.onstatechange = r });
+  return registration.waiting === null;
+}"""
 
 
 def photo(kind="healthy-skin", seed=0, size=(320, 240)):
     return encoded(picture(seed, kind, size))
+
+
+def withhold_expert(site, answer="drop"):
+    """Answer so for the parts that only a cascade's full model has."""
+    release = json.loads((site.folder / "release.json").read_bytes())
+    parts = set(release["model_parts"]) - set(release["first_network"]["parts"])
+    site.interfere = lambda request: answer if any(part in request for part in parts) else None
 
 
 def says(phone, text):

@@ -9,7 +9,7 @@ from pathlib import Path
 from driving import served
 from pictures import encoded, picture
 from playwright.sync_api import expect
-from steps import exported, photo, report, says, states
+from steps import FAILED_UPDATE, exported, photo, report, says, states
 
 from herdlens.hub.phone_app import model_record
 from herdlens.hub.phone_app.static_site import write_app
@@ -32,12 +32,15 @@ WRITE_V1 = """async ({ checks, outbox, settings, jpeg }) => {
   await new Promise(done => { opening.onsuccess = done });
   opening.result.close();
 }"""
-FAILED_UPDATE = """async () => {
-  const registration = await navigator.serviceWorker.ready;
-  await registration.update();
-  const worker = registration.installing;
-  while (worker?.state === "installing") await new Promise(r => { worker.onstatechange = r });
-  return registration.waiting === null;
+# Gives a worker that asks for threads a runtime that it cannot start.
+BROKEN_THREADS = """{
+  window.asked = [];
+  const post = Worker.prototype.postMessage;
+  Worker.prototype.postMessage = function ({ call, request }) {
+    if (call === "start") asked.push(request.threads);
+    const runtime = new Blob(["broken"]);
+    post.call(this, { call, request: request.threads > 1 ? { ...request, runtime } : request });
+  };
 }"""
 
 
@@ -55,6 +58,7 @@ def test_the_served_app_starts_from_cold_in_flight_mode(new_phone, tmp_path, bui
     with served(tmp_path / "hub") as url:
         new_phone.open(url.removesuffix("app/"))
         says(new_phone, "Ready to use with no signal")
+        assert new_phone.page.evaluate("() => crossOriginIsolated")
         devtools = new_phone.context.new_cdp_session(new_phone.page)
         assert devtools.send("Page.getInstallabilityErrors") == {"installabilityErrors": []}
         devtools.send("Network.clearBrowserCache")
@@ -63,6 +67,26 @@ def test_the_served_app_starts_from_cold_in_flight_mode(new_phone, tmp_path, bui
     assert new_phone.check(photo()) == built_in.screen(photo()).finding
     assert model_shown(new_phone) == built_in.model.id
     says(new_phone, "Diseased animals wrongly cleared")
+
+
+def test_threads_are_used_when_isolated_and_dropped_if_they_fail(new_phone, site):
+    phone = new_phone
+    phone.report_cores(2)
+
+    def threads():
+        assert phone.check(photo("lsd-skin")) == "lsd"
+        return len(phone.page.workers)
+
+    phone.open(site.url)
+    assert threads() == 1  # This host sends no isolation headers, but the service worker does.
+    phone.go()
+    phone.page.reload()
+    assert threads() == 2
+    phone.page.add_init_script(BROKEN_THREADS)
+    phone.go()
+    phone.page.reload()
+    assert threads() == 1
+    assert phone.page.evaluate("() => [crossOriginIsolated, asked]") == [True, [2, 1]]
 
 
 def test_a_browser_that_cannot_run_the_app_says_so(new_phone, site):

@@ -100,6 +100,7 @@ def test_a_camera_that_gives_nothing_is_explained(phone):
 def test_the_built_in_model_agrees_on_drawn_pictures(new_phone, site, app_with, built_in):
     site.folder = app_with(None)
     new_phone.open(site.url)
+    new_phone.wait_for_full_model()
     # Stripes finer than the model's pixels turn into false patterns in a careless resize.
     stripes = (np.arange(4000) // 3 % 2 * 100).astype(np.uint8)[None, :, None]
     fine = Image.fromarray(np.asarray(picture(4, size=(4000, 3000))) // 2 + stripes)
@@ -122,6 +123,7 @@ def test_the_built_in_model_agrees_on_drawn_pictures(new_phone, site, app_with, 
 def test_the_built_in_model_agrees_on_real_photos(shared, new_phone, site, app_with, built_in):
     site.folder = app_with(None)
     new_phone.open(site.url)
+    new_phone.wait_for_full_model()
     for folder in sorted((shared / "cattle-photos" / "val").iterdir()):
         assert_agrees(new_phone, built_in, min(folder.iterdir()), 0.002)
     for path in sorted((shared / "photo-formats").glob("*.jpg")):

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from playwright.sync_api import expect
-from steps import DARK, answer, at_step, confirm_report, join, photo, report, says
+from steps import DARK, answer, at_step, confirm_report, join, photo, report, says, withhold_expert
 
 AXE = Path(__file__).parents[2] / "web" / "node_modules" / "axe-core" / "axe.min.js"
 LANGUAGES = ("hi", "ur", "sw", "pt", "fr", "en")
@@ -27,8 +27,9 @@ FAULTS = """async withAxe => {
 }"""
 
 
-def test_every_screen_is_usable_in_every_language(phone, site):
-    page, faults = phone.page, {}
+def inspector(phone, faults):
+    """A function that looks at the present screen in every language, and notes its faults."""
+    page = phone.page
     page.set_viewport_size({"width": 320, "height": 640})
     page.evaluate(AXE.read_text())
     page.locator("nav").evaluate("tabs => { tabs.style.position = 'static' }")  # For screenshots.
@@ -43,6 +44,31 @@ def test_every_screen_is_usable_in_every_language(phone, site):
             if folder := os.environ.get("HERDLENS_SCREENSHOTS"):
                 page.screenshot(path=Path(folder, f"{language}-{name}.png"), full_page=True)
 
+    return look
+
+
+def test_the_second_looks_screens_are_usable(new_phone, site, app_with, cascade_model):
+    phone, faults, site.folder = new_phone, {}, app_with(cascade_model)
+    withhold_expert(site)
+    phone.open(site.url)
+    look = inspector(phone, faults)
+    look("home-downloading")
+    phone.check(photo("lsd-skin"), camera=True)
+    look("pending")
+    report(phone)
+    site.interfere = lambda request: None
+    phone.page.evaluate("() => dispatchEvent(new Event('online'))")
+    says(phone, "Result changed")
+    look("reports-outdated")
+    phone.tap("Result changed")
+    says(phone, "the full check changed")
+    look("changed")
+    assert faults == {}
+
+
+def test_every_screen_is_usable_in_every_language(phone, site):
+    page, faults = phone.page, {}
+    look = inspector(phone, faults)
     look("home")
     phone.choose(b"no photo")
     says(phone, "not a photo")

@@ -4,8 +4,12 @@ import gzip
 import json
 import re
 
+import numpy as np
+import onnx
+from pictures import TINTS, picture
+
 from herdlens.hub.phone_app import static_site
-from herdlens.screening.model import DEFAULT_MODEL
+from herdlens.screening.model import DEFAULT_MODEL, OUTPUTS, Model, open_session
 
 
 def model_in(folder):
@@ -23,13 +27,18 @@ def test_the_app_holds_the_commands_model_in_under_30_mb(run, tmp_path, built_in
     assert model_in(tmp_path) == DEFAULT_MODEL.read_bytes()
     packed = sum(path.stat().st_size for path in tmp_path.rglob("*.gz"))
     assert packed < 30e6
+    release = json.loads((tmp_path / "release.json").read_bytes())
+    if first := release.get("first_network"):
+        later = set(release["model_parts"]) - set(first["parts"])
+        assert packed - sum((tmp_path / f"{part}.gz").stat().st_size for part in later) <= 10e6
+        assert first["expected"]["pending"] == [1], "the self-test would not reach the expert"
     assert f"{built_in.model.id}. First download: {packed / 1e6:.1f} MB" in done.words
     page = (tmp_path / "index.html").read_bytes()
     assert gzip.decompress((tmp_path / "index.html.gz").read_bytes()) == page
     assert all(url.startswith(b"./") for url in re.findall(rb'(?:src|href)="(.*?)"', page))
 
     counts = built_in.model.metadata.card.validation
-    accuracy = json.loads((tmp_path / "release.json").read_bytes())["model"]["accuracy"]
+    accuracy = release["model"]["accuracy"]
     assert accuracy["lsd"] == {"count": counts["lsd"]["lsd"], "of": sum(counts["lsd"].values())}
     assert accuracy["missed"]["of"] == accuracy["lsd"]["of"] + accuracy["fmd"]["of"]
 
@@ -42,6 +51,36 @@ def test_the_app_carries_the_notices_of_the_models_weights_and_of_its_runtime(
     assert "DINOv2" in text
     assert DEFAULT_MODEL.with_name("model-licence.txt").read_text("utf-8") in text
     assert "THIRD PARTY SOFTWARE NOTICES AND INFORMATION" in text
+
+
+def test_a_cascades_first_network_gives_the_full_answer_unless_pending(
+    run, tmp_path, cascade_model
+):
+    assert "starts to answer after" in run("app", "-o", tmp_path, "--model", cascade_model).words
+    assert model_in(tmp_path) == cascade_model.read_bytes()
+    release = json.loads((tmp_path / "release.json").read_bytes())
+    parts = release["first_network"]["parts"]
+    assert set(parts) & set(release["model_parts"]), "its weights would be downloaded twice"
+    assert release["first_network"]["expected"]["pending"] == [1], "the expert would go untested"
+
+    graph = b"".join((tmp_path / part).read_bytes() for part in parts)
+    assert "Loop" not in {node.op_type for node in onnx.load_from_string(graph).graph.node}
+    first, full, labels = (
+        open_session(graph),
+        open_session(cascade_model),
+        Model(cascade_model).metadata.output_labels.finding,
+    )
+    for seed, kind in enumerate(TINTS):
+        inputs = {
+            "photo": np.asarray(picture(seed, kind, (128, 128))),
+            "short_side": np.array(500, np.int32),
+        }
+        pending, *outputs = first.run(["pending", *OUTPUTS], inputs)
+        assert pending == (kind not in ("healthy-skin", "not-cattle"))
+        if pending:
+            assert labels[outputs[0]] == "unsure"
+        else:
+            np.testing.assert_equal(outputs, full.run(OUTPUTS, inputs))
 
 
 def test_writing_again_replaces_the_app_and_nothing_else(run, tmp_path, toy_model, lsd_only_model):

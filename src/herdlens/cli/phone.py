@@ -23,7 +23,9 @@ def app(
     from herdlens.hub.phone_app.static_site import write_app
 
     loaded = Model(model)
-    download = write_app(output, loaded, keep_changes=True)
+    first, total = (size / 1e6 for size in write_app(output, loaded, keep_changes=True))
     say(f"Phone app: {output}")
-    say(f"Model: {loaded.id}. First download: {download / 1e6:.1f} MB compressed.")
+    say(f"Model: {loaded.id}. First download: {total:.1f} MB compressed.")
+    if first < total:
+        say(f"A phone starts to answer after {first:.1f} MB of that.")
     say("Put the folder on an HTTPS host, under any path, and open its address on a phone.")

@@ -1,6 +1,7 @@
 import { effect } from "@preact/signals";
 import { render } from "preact";
 import { loadChecks } from "./checks/check-store";
+import { watchPendingPhotos } from "./checks/second-look";
 import { direction, language } from "./platform/i18n";
 import { offlineStatus, precacheApp, watchForUpdates } from "./platform/service-worker-client";
 import { loadOutbox, startAutoSync } from "./reports/outbox-store";
@@ -30,6 +31,7 @@ const loads = await Promise.allSettled([loadPreferences(), loadChecks(), loadOut
 const storageFailed = loads.some(({ status }) => status === "rejected");
 render(<App storageFailed={storageFailed} />, document.getElementById("app") as HTMLElement);
 startAutoSync();
+watchPendingPhotos();
 document.addEventListener("visibilitychange", () => {
   if (!document.hidden) void Promise.allSettled([loadPreferences(), loadChecks(), loadOutbox()]);
 });

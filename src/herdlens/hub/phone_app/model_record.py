@@ -1,17 +1,22 @@
 """What the phone app is told about a model, so that it works out none of this itself."""
 
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
+from typing import Any, TypeAlias
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFilter
 
+from herdlens.hub.phone_app.first_network import PENDING, FirstNetwork
 from herdlens.screening import heatmap
-from herdlens.screening.decoding.decode import decode
+from herdlens.screening.decoding.decode import Pixels, decode
 from herdlens.screening.findings import CLEARING, NOT_CLEARED, Finding
 from herdlens.screening.metadata import Metadata
-from herdlens.screening.model import Model
+from herdlens.screening.model import INPUTS, Model, open_session
+
+Outputs: TypeAlias = dict[str, list[float]]
+_CANDIDATE_PICTURES = 50
 
 
 def describe(model: Model) -> dict[str, object]:
@@ -32,22 +37,61 @@ def describe(model: Model) -> dict[str, object]:
     }
 
 
-def self_test(model: Model) -> tuple[bytes, dict[str, list[float]]]:
+def self_test(model: Model, picture: bytes | None = None) -> tuple[bytes, Outputs]:
     """A PNG file, and the outputs that a correct decoder, resize and runtime give for it."""
-    cells = np.random.default_rng(0).integers(0, 256, (25, 33, 3), np.uint8)
-    file = io.BytesIO()
-    Image.fromarray(cells).resize((330, 250), Image.Resampling.NEAREST).save(file, "PNG")
-    decoded = decode(file.getvalue(), model.metadata.input_size)
-    prediction = model.predict(decoded.pixels, min(decoded.size))
-    outputs: dict[str, list[float]] = {
-        "finding": [model.metadata.output_labels.finding.index(prediction.finding)],
+    picture = picture or _test_picture(0)
+    prediction = model.predict(*_inputs(model, picture))
+    outputs = {
+        "finding": model.metadata.output_labels.finding.index(prediction.finding),
         "class_probabilities": list(prediction.class_probabilities.values()),
         "quality": list(prediction.quality.values()),
-        "embedding": prediction.embedding.ravel().tolist(),
+        "embedding": prediction.embedding,
     }
-    # Processors differ in the last digits, and phones would take any difference for an update.
-    return file.getvalue(), {
-        name: [round(value, 4) for value in values] for name, values in outputs.items()
+    return picture, _rounded(outputs)
+
+
+def first_network_self_test(model: Model, first: FirstNetwork) -> tuple[bytes, Outputs]:
+    """The same for a first network, on a picture that it passes on, so the expert is tested too."""
+    session = open_session(first.graph)
+    names = [PENDING, "finding", "class_probabilities", "quality", "embedding"]
+    for seed in range(_CANDIDATE_PICTURES):
+        picture = _test_picture(seed)
+        pixels, short_side = _inputs(model, picture)
+        inputs = dict(zip(INPUTS, (pixels, np.array(short_side, np.int32)), strict=True))
+        outputs = dict(zip(names, session.run(names, inputs), strict=True))
+        if outputs[PENDING]:
+            break
+    return picture, _rounded(outputs)
+
+
+def _test_picture(seed: int) -> bytes:
+    """Coloured squares. Seeds above 0 lay them faintly over a brown hide with round spots."""
+    rng = np.random.default_rng(seed)
+    cells = Image.fromarray(rng.integers(0, 256, (25, 33, 3), np.uint8))
+    picture = cells.resize((330, 250), Image.Resampling.NEAREST)
+    if seed:
+        brown = np.sort(rng.integers(40, 200, 3))[::-1]
+        hide = Image.new("RGB", picture.size, tuple(brown.tolist()))
+        pen, radius = ImageDraw.Draw(hide), int(rng.integers(4, 16))
+        for x, y in rng.integers(0, picture.size, (60, 2)).tolist():
+            pen.circle((x + 2, y + 2), radius, tuple((brown // 2).tolist()))
+            pen.circle((x, y), radius, tuple((brown + 20).tolist()))
+        picture = Image.blend(hide.filter(ImageFilter.BoxBlur(2)), picture, rng.uniform(0, 0.15))
+    file = io.BytesIO()
+    picture.save(file, "PNG")
+    return file.getvalue()
+
+
+def _inputs(model: Model, picture: bytes) -> tuple[Pixels, int]:
+    decoded = decode(picture, model.metadata.input_size)
+    return decoded.pixels, min(decoded.size)
+
+
+def _rounded(outputs: Mapping[str, Any]) -> Outputs:
+    """Processors differ in the last digits, and phones would take any difference for an update."""
+    return {
+        name: [round(float(value), 4) for value in np.ravel(values)]
+        for name, values in outputs.items()
     }
 
 

@@ -7,12 +7,14 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from herdlens._version import __version__
 from herdlens.errors import HerdlensError, OutputError
 from herdlens.files.atomic import atomic_write
 from herdlens.files.outputs import check_folder, check_unchanged, write_output
 from herdlens.hub.phone_app import model_record
+from herdlens.hub.phone_app.first_network import extract_first_network
 from herdlens.screening.model import Model
 
 #: Where Vite puts its build. It holds no model.
@@ -27,13 +29,20 @@ _SERVICE_WORKER = "sw.js"
 INVENTORY = ".herdlens-app"
 
 
-def write_app(folder: Path, model: Model, *, keep_changes: bool = False) -> int:
-    """Write or update the app in `folder`, and return the bytes of a first, compressed download.
+class DownloadSize(NamedTuple):
+    """The compressed bytes that a new phone downloads."""
+
+    before_first_answer: int
+    total: int
+
+
+def write_app(folder: Path, model: Model, *, keep_changes: bool = False) -> DownloadSize:
+    """Write or update the app in `folder`.
 
     Files that herdlens did not write, such as a host's settings, are left alone. With
     `keep_changes`, nothing is written if one of the app's own files has been edited.
     """
-    files = _app_files(model)
+    files, deferred = _app_files(model)
     earlier = _earlier_files(folder, files)
     if keep_changes:
         for name in sorted(earlier):
@@ -45,7 +54,8 @@ def write_app(folder: Path, model: Model, *, keep_changes: bool = False) -> int:
     for name in earlier - names:
         (folder / name).unlink(missing_ok=True)
     _write_inventory(folder, names)
-    return sum((folder / f"{name}.gz").stat().st_size for name in files)
+    sizes = {name: (folder / f"{name}.gz").stat().st_size for name in files}
+    return DownloadSize(sum(sizes[name] for name in sizes.keys() - deferred), sum(sizes.values()))
 
 
 def check_built() -> None:
@@ -58,8 +68,11 @@ def check_built() -> None:
         )
 
 
-def _app_files(model: Model) -> dict[str, bytes]:
-    """Every file by its address, in an order in which none comes before what it refers to."""
+def _app_files(model: Model) -> tuple[dict[str, bytes], set[str]]:
+    """Every file by its address, and the addresses that a phone's first answer does not wait for.
+
+    No file comes before what it refers to.
+    """
     check_built()
     built = {
         path.relative_to(BUNDLE).as_posix(): path.read_bytes()
@@ -68,36 +81,62 @@ def _app_files(model: Model) -> dict[str, bytes]:
     }
     worker = built.pop(_SERVICE_WORKER)
     runtime = built.pop(next(name for name in built if name.endswith(".wasm")))
-    runtime_parts, model_parts = _parts(runtime), _parts(model.path.read_bytes())
-    picture, expected = model_record.self_test(model)
-    picture_parts = _parts(picture)
-    release = {
+    parts: dict[str, bytes] = {}
+
+    def add_parts(*pieces: bytes) -> list[str]:
+        added = [part for piece in pieces for part in _parts(piece)]
+        parts.update(added)
+        return [name for name, _ in added]
+
+    release: dict[str, object] = {
         "version": __version__,
         "model": model_record.describe(model),
-        "runtime_parts": [name for name, _ in runtime_parts],
-        "model_parts": [name for name, _ in model_parts],
-        "self_test": {"parts": [name for name, _ in picture_parts], "expected": expected},
+        "runtime_parts": add_parts(runtime),
     }
-    files = dict(runtime_parts + model_parts + picture_parts) | built
-    files["release.json"] = json.dumps(release).encode()
+    graph = model.path.read_bytes()
+    if first := extract_first_network(graph):
+        picture, expected = model_record.first_network_self_test(model, first)
+        picture, expected_of_both = model_record.self_test(model, picture)
+        release["self_test"] = {"parts": add_parts(picture), "expected": expected_of_both}
+        # Cut alike in both files, the first network's weights are downloaded only once.
+        own_parts = add_parts(*first.graph.partition(first.weights))
+        release["first_network"] = {"parts": own_parts, "expected": expected}
+        needed_first = set(parts)
+        release["model_parts"] = add_parts(*graph.partition(first.weights))
+    else:
+        picture, expected = model_record.self_test(model)
+        release["self_test"] = {"parts": add_parts(picture), "expected": expected}
+        release["model_parts"] = add_parts(graph)
+        needed_first = set(parts)
+    deferred = parts.keys() - needed_first
+    release["integrity"] = {name: _integrity(data) for name, data in parts.items()}
+    files = parts | built | {"release.json": json.dumps(release).encode()}
     # Any change to a file changes the service worker, which is how a phone learns of an update.
-    listing = json.dumps([_cache_entry(name, data) for name, data in files.items()])
-    return files | {_SERVICE_WORKER: f"self.APP_FILES = {listing};\n".encode() + worker}
+    listing = json.dumps([_cache_entry(name, files[name], name in deferred) for name in files])
+    return files | {_SERVICE_WORKER: f"self.APP_FILES = {listing};\n".encode() + worker}, deferred
 
 
 def _parts(data: bytes) -> list[tuple[str, bytes]]:
     parts = (data[start : start + PART_BYTES] for start in range(0, len(data), PART_BYTES))
-    return [(f"parts/{hashlib.sha256(part).hexdigest()[:20]}.bin", part) for part in parts]
+    return [(f"parts/{_short_hash(part)}.bin", part) for part in parts]
 
 
-def _cache_entry(name: str, data: bytes) -> dict[str, object]:
-    digest = hashlib.sha256(data).digest()
+def _cache_entry(name: str, data: bytes, deferred: bool) -> dict[str, object]:
     return {
         "url": name,
-        "revision": None if name.partition("/")[0] in HASHED_FOLDERS else digest.hex()[:20],
-        "integrity": f"sha256-{base64.b64encode(digest).decode()}",
+        "revision": None if name.partition("/")[0] in HASHED_FOLDERS else _short_hash(data),
+        "integrity": _integrity(data),
         "bytes": len(data),
+        "deferred": deferred,
     }
+
+
+def _short_hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:20]
+
+
+def _integrity(data: bytes) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(data).digest()).decode()}"
 
 
 def _earlier_files(folder: Path, files: dict[str, bytes]) -> set[str]:

@@ -59,3 +59,6 @@ def _static_files(behind: WSGIApplication, root: Path, prefix: str) -> WSGIAppli
 def _add_headers(headers: Headers, path: str, url: str) -> None:
     headers["Content-Security-Policy"] = _CSP
     headers["X-Content-Type-Options"] = "nosniff"
+    if url.startswith("/app/"):  # Only a cross-origin isolated page may use WebAssembly threads.
+        headers["Cross-Origin-Opener-Policy"] = "same-origin"
+        headers["Cross-Origin-Embedder-Policy"] = "require-corp"

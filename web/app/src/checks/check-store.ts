@@ -4,7 +4,8 @@ import { signal } from "@preact/signals";
 import { getLocation } from "../platform/geolocation";
 import { newestFirst, now } from "../platform/timestamps";
 import { randomUuid } from "../platform/uuid";
-import { screenInWorker } from "../screening/worker-client";
+import { callWorker } from "../screening/worker-client";
+import type { ScreenedPhoto } from "../screening/worker-messages";
 import { deleteWithPhotos, getDatabase } from "../storage/database";
 import { preferences, requestPersistentStorage } from "../storage/preferences";
 import { type Check, isReplaceable, PARTS, type Part, photoOf, type Source } from "./check";
@@ -12,7 +13,7 @@ import { type Check, isReplaceable, PARTS, type Part, photoOf, type Source } fro
 export const checks = signal<Check[]>([]);
 /** The ids of checks whose latest change could not be stored. */
 export const unsavedCheckIds = signal<string[]>([]);
-const unsavedPhotos = new Map<string, ArrayBuffer>();
+const unsavedPhotos = new Map<string, Omit<ScreenedPhoto, "screening">>();
 
 export const findCheck = (id: string | undefined) => checks.value.find((check) => check.id === id);
 
@@ -40,7 +41,10 @@ function finishIfStale(check: Check): Check {
 }
 
 const findJpeg = async (photo: string) =>
-  unsavedPhotos.get(photo) ?? (await (await getDatabase()).get("photos", photo));
+  unsavedPhotos.get(photo)?.jpeg ?? (await (await getDatabase()).get("photos", photo));
+
+export const findInput = async (photo: string) =>
+  unsavedPhotos.get(photo)?.input ?? (await (await getDatabase()).get("inputs", photo));
 
 export async function loadJpeg(photo: string): Promise<ArrayBuffer> {
   const jpeg = await findJpeg(photo);
@@ -132,9 +136,9 @@ function newCheck(kind: Check["kind"]): Check {
 }
 
 async function screenPhoto(file: Blob, source: Source, step: Part | null) {
-  const { screening, jpeg } = await screenInWorker(file);
+  const { screening, ...pictures } = await callWorker("screenPhoto", file);
   const id = randomUuid();
-  unsavedPhotos.set(id, jpeg);
+  unsavedPhotos.set(id, pictures);
   return { id, step, source, ...screening };
 }
 
@@ -152,14 +156,22 @@ async function save(check: Check): Promise<void> {
   const replaced =
     findCheck(check.id)?.photos.filter((old) => !check.photos.some(({ id }) => id === old.id)) ??
     [];
+  const settled = check.photos.filter((photo) => !photo.pending);
   const otherUnsaved = unsavedCheckIds.value.filter((id) => id !== check.id);
   try {
-    const transaction = (await getDatabase()).transaction(["checks", "photos"], "readwrite");
-    const photos = transaction.objectStore("photos");
+    const transaction = (await getDatabase()).transaction(
+      ["checks", "photos", "inputs"],
+      "readwrite",
+    );
+    const [photos, inputs] = [transaction.objectStore("photos"), transaction.objectStore("inputs")];
     await Promise.all([
       transaction.done,
       transaction.objectStore("checks").put(check),
-      ...newPhotos.map(async ({ id }) => photos.put(unsavedPhotos.get(id) as ArrayBuffer, id)),
+      ...newPhotos.map(async ({ id }) => {
+        const { jpeg, input } = unsavedPhotos.get(id) as ScreenedPhoto;
+        await Promise.all([photos.put(jpeg, id), input && inputs.put(input, id)]);
+      }),
+      ...[...replaced, ...settled].map(async ({ id }) => inputs.delete(id)),
       ...replaced.map(async ({ id }) => photos.delete(id)),
     ]);
     for (const { id } of newPhotos) unsavedPhotos.delete(id);

@@ -25,6 +25,8 @@ export interface Photo extends Screening {
   /** The part that was asked for. Null in a quick check. */
   step: Part | null;
   source: Source;
+  /** What was shown while the photo was pending, if the full model then found otherwise. */
+  first_finding?: Finding;
 }
 
 export interface Check {
@@ -39,6 +41,8 @@ export interface Check {
   step: Part | Symptom | null;
   ear_tag: string;
   notes: string;
+  /** Whether a second look changed a finding, and the user has not opened the check since. */
+  unseen_change?: boolean;
 }
 
 export const isPart = (step: string | null): step is Part => PARTS.includes(step as Part);
@@ -58,8 +62,29 @@ export function outcomeOfPhoto(photo: Photo | undefined): Outcome {
 /** Whether a new photo may replace this one. One with signs, or a high risk of them, must stay. */
 export function isReplaceable(photo: Photo | undefined): boolean {
   if (photo?.finding !== "unsure") return outcomeOfPhoto(photo) === "incomplete";
+  if (photo.pending) return false;
   const risk = FLAGGED.reduce((sum, finding) => sum + (photo.probabilities[finding] ?? 0), 0);
   return risk < rules.doubt_that_stays;
+}
+
+export const isPending = (check: Check) => check.photos.some((photo) => photo.pending);
+
+/** The change that the full model's answer makes, unless the photo has been settled or replaced. */
+export function withSecondLook(check: Check, id: string, screening: Screening): Partial<Check> {
+  const earlier = check.photos.find((photo) => photo.id === id && photo.pending);
+  if (!earlier) return {};
+  const changed = screening.finding !== earlier.finding;
+  const { pending: _, ...settled } = { ...earlier, ...screening };
+  const photo = changed ? { ...settled, first_finding: earlier.finding } : settled;
+  const photos = check.photos.map((other) => (other === earlier ? photo : other));
+  return changed ? { photos, unseen_change: true } : { photos };
+}
+
+/** Whether a report was made before a second look changed one of its photos' findings. */
+export function isOutdated(report: { photos: Pick<Photo, "id" | "finding">[] }, check: Check) {
+  return report.photos.some((sent) =>
+    check.photos.some(({ id, finding }) => id === sent.id && finding !== sent.finding),
+  );
 }
 
 /** Everything that the check's photos and answers point to, the most serious first. */
@@ -73,6 +98,11 @@ export function outcomes(check: Check): Outcome[] {
 }
 
 export const outcome = (check: Check): Outcome => outcomes(check)[0] ?? "incomplete";
+
+export function mostSeriousFirst(checks: Check[]): Check[] {
+  const ranks: string[] = [...rules.most_serious_first, "retake", "not-cattle"];
+  return [...checks].sort((a, b) => ranks.indexOf(outcome(a)) - ranks.indexOf(outcome(b)));
+}
 
 export const isIncomplete = (check: Check) => outcomes(check).includes("incomplete");
 

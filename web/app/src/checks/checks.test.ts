@@ -6,12 +6,14 @@ import {
   type Answer,
   type Check,
   isIncomplete,
+  isOutdated,
   needsVet,
   outcome,
   PARTS,
   type Photo,
   SYMPTOMS,
   uncheckedSteps,
+  withSecondLook,
 } from "./check";
 import { guarded, plain } from "./formula-cases.json";
 import { cell } from "./spreadsheet";
@@ -93,4 +95,22 @@ test("the formula guard agrees with Python's", () => {
   const read = (text: string) => cell(text).slice(1, -1).replaceAll('""', '"');
   expect(guarded.map(read)).toEqual(guarded.map((text) => `'${text}`));
   expect(plain.map(read)).toEqual(plain);
+});
+
+test("a second look settles only its own pending photo, and only once", () => {
+  fc.assert(
+    fc.property(fc.constantFrom(...FINDINGS), (finding) => {
+      const pending = { id: "a", step: "skin", finding: "unsure", pending: true } as Photo;
+      const other = { ...pending, id: "b" };
+      const before = { kind: "animal", photos: [pending, other] } as Check;
+      const after = { ...before, ...withSecondLook(before, "a", { finding } as Photo) };
+      const changed = finding !== "unsure";
+      expect(after.photos).toEqual([
+        { id: "a", step: "skin", finding, first_finding: changed ? "unsure" : undefined },
+        other,
+      ]);
+      expect([Boolean(after.unseen_change), isOutdated(before, after)]).toEqual([changed, changed]);
+      expect(withSecondLook(after, "a", { finding: "no-signs" } as Photo)).toEqual({});
+    }),
+  );
 });

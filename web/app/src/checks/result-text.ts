@@ -8,6 +8,7 @@ import {
   type Check,
   isIncomplete,
   isPart,
+  isPending,
   type Outcome,
   outcome,
   outcomeOfPhoto,
@@ -69,6 +70,7 @@ export function resultDetails(check: Check): string[] {
   if (gaps.length && (worst === "no-signs" || isIncomplete(check))) {
     lines.push(t("result.not_checked", { list: formatList(gaps) }));
   }
+  if (isPending(check)) lines.push(t("result.pending"));
   return lines;
 }
 

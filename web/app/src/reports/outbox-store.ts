@@ -78,7 +78,7 @@ export async function syncNow(): Promise<void> {
 /** Exactly what would be sent, for the user to look at first. */
 export async function buildReport(check: Check, details: ReportDetails): Promise<Report> {
   const photos = await Promise.all(
-    check.photos.map(async ({ evidence: _, ...photo }) => ({
+    check.photos.map(async ({ evidence: _, pending: _p, first_finding: _f, ...photo }) => ({
       ...photo,
       bytes: (await loadJpeg(photo.id)).byteLength,
     })),

@@ -25,11 +25,12 @@ interface Decoded {
   jpeg: ArrayBuffer;
 }
 
-export async function decode(file: Blob, size: number): Promise<Decoded & { truncated: boolean }> {
+export async function decode(file: Blob, size: number) {
   const header = await readImageHeader(file);
   const reduced = await decodeReduced(file, header, size).catch(() => undefined);
-  const decoded = reduced ?? (await decodeFullSize(file, header, size));
-  return { ...decoded, truncated: header.type === "jpg" && hasGreyPadding(decoded.pixels, size) };
+  const { jpeg, pixels, shortSide } = reduced ?? (await decodeFullSize(file, header, size));
+  const truncated = header.type === "jpg" && hasGreyPadding(pixels, size);
+  return { jpeg, input: { pixels, size, shortSide, truncated } };
 }
 
 /**
@@ -61,7 +62,7 @@ async function decodeAtScale(
   if (reduction === 1) return createImageBitmap(file);
   const desiredWidth = Math.ceil(header.width / reduction);
   const desiredHeight = Math.ceil(header.height / reduction);
-  const data = await file.arrayBuffer();
+  const data = header.bytes;
   const decoder = new ImageDecoder({ data, type: "image/jpeg", desiredWidth, desiredHeight });
   const { image } = await decoder.decode().finally(() => decoder.close());
   try {

@@ -21,9 +21,9 @@ export function drawEvidence(
   smooth.drawImage(grid.canvas, 0, 0, SMOOTH_SIDE, SMOOTH_SIDE);
   const image = smooth.getImageData(0, 0, SMOOTH_SIDE, SMOOTH_SIDE);
   const colours = Array.from({ length: 256 }, (_, level) => colourAt(level / 255, scale));
-  for (let at = 0; at < image.data.length; at += 4) {
-    image.data.set(colours[image.data[at] ?? 0] ?? [], at);
-  }
+  const palette = new Uint32Array(Uint8ClampedArray.from(colours.flat()).buffer);
+  const pixels = new Uint32Array(image.data.buffer);
+  pixels.set(pixels.map((grey) => palette[grey & 255] ?? 0));
   smooth.putImageData(image, 0, 0);
   context.drawImage(smooth.canvas, 0, 0, context.canvas.width, height);
 }

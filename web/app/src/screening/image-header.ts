@@ -12,6 +12,8 @@ export interface ImageHeader {
   /** Before any EXIF rotation, and 0 if unknown. */
   width: number;
   height: number;
+  /** The whole file, so that it is read only once. */
+  bytes: Uint8Array;
 }
 
 /** The file's format and size, or a `ScreeningError` that says why it cannot be screened. */
@@ -27,7 +29,7 @@ export async function readImageHeader(file: Blob): Promise<ImageHeader> {
   if (!FORMATS.includes(type)) throw new ScreeningError("not_photo");
   if (width * height > MAX_PIXELS) throw new ScreeningError("too_large");
   if (type === "jpg" && !reachesEndMarker(bytes)) throw new ScreeningError("damaged");
-  return { type, width, height };
+  return { type, width, height, bytes };
 }
 
 function parseHeader(bytes: Uint8Array): Partial<ImageHeader> {

@@ -1,13 +1,23 @@
 /** Converts the model's output tensors to a result. The decision rules are in the model. */
 
 import { DISEASES, type Disease, type Finding } from "./findings";
-import type { ModelRecord } from "./release-manifest";
+import type { ExpectedOutputs, ModelRecord } from "./release-manifest";
+
+export interface ModelInput {
+  /** RGB bytes, stretched to `size` square. */
+  pixels: Uint8Array;
+  size: number;
+  /** Of the original. */
+  shortSide: number;
+  /** Whether the photo is a JPEG that ends early. */
+  truncated: boolean;
+}
 
 export type ModelOutputs = Record<string, { data: ArrayLike<number>; dims: readonly number[] }>;
 
 export interface Screening {
   finding: Finding;
-  confidence: number;
+  confidence: number | null;
   body_part: string | null;
   reason: string | null;
   /** Null for a finding that the model has no class for. */
@@ -15,7 +25,12 @@ export interface Screening {
   /** Where signs were seen, from 0 to 255, row by row over the whole photo. */
   evidence: { columns: number; levels: number[] };
   model: string;
+  /** The first network could not settle the photo, and the expert has not seen it yet. */
+  pending?: true;
 }
+
+/** For a vet who gets a report of such a photo. */
+const PENDING_REASON = "the full check had not been downloaded yet";
 
 const rounded = (probability: number) => Math.round(probability * 1e4) / 1e4;
 
@@ -31,6 +46,13 @@ export function toScreening(outputs: ModelOutputs, model: ModelRecord): Screenin
   let reason = null;
   if (finding === "retake") reason = pick(model.flaws, "flaw") ?? null;
   else if (finding === "other-condition" && label.name !== finding) reason = label.name;
+  if (values("pending")[0]) {
+    // The other outputs hold only placeholders.
+    const unknown = { confidence: null, body_part: null, probabilities: {} };
+    const evidence = { columns: 1, levels: [0] };
+    reason ??= PENDING_REASON;
+    return { finding, reason, ...unknown, evidence, model: model.id, pending: true };
+  }
   return {
     finding,
     confidence: rounded(values("confidence")[0] ?? 0),
@@ -56,7 +78,7 @@ export function coveredDiseases(screening: Screening): Disease[] {
 }
 
 /** Whether every expected output matches, with a relative L2 error of 3% at most. NaN fails. */
-export function passesSelfTest(outputs: ModelOutputs, expected: Record<string, number[]>): boolean {
+export function passesSelfTest(outputs: ModelOutputs, expected: ExpectedOutputs): boolean {
   return Object.entries(expected).every(([name, wanted]) => {
     const got = outputs[name]?.data;
     if (got?.length !== wanted.length) return false;

@@ -26,10 +26,16 @@ export interface ModelRecord {
   accuracy: Partial<Record<Measure, { count: number; of: number }>>;
 }
 
+export type ExpectedOutputs = Record<string, number[]>;
+
 export interface ReleaseManifest {
   version: string;
   model: ModelRecord;
   runtime_parts: string[];
   model_parts: string[];
-  self_test: { parts: string[]; expected: Record<string, number[]> };
+  self_test: { parts: string[]; expected: ExpectedOutputs };
+  /** A cascade without its expert, and its outputs for the self-test's picture. */
+  first_network?: { parts: string[]; expected: ExpectedOutputs };
+  /** Each part's hash. */
+  integrity: Record<string, string>;
 }

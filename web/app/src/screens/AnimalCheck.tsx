@@ -30,6 +30,7 @@ import { Button, Notice } from "../ui/controls";
 import { FramingGuide } from "../ui/FramingGuide";
 import { OutcomeBanner } from "../ui/OutcomeBanner";
 import { PhotoButtons } from "../ui/PhotoCapture";
+import { ChangeNotice } from "../ui/SecondLook";
 import { Heatmap } from "../ui/StoredPhoto";
 
 const ICONS = {
@@ -74,6 +75,7 @@ export function AnimalCheck({ check, step }: { check: Check; step: Part | Sympto
           onAnswer={(answer) => move(1, { symptoms: { ...check.symptoms, [step]: answer } })}
         />
       )}
+      <ChangeNotice check={check} />
       <div class="pair">
         {index > 0 && (
           <Button variant="quiet" icon={ArrowLeft} onClick={() => move(-1)}>
@@ -98,7 +100,8 @@ function PhotoStep({ check, part, next }: { check: Check; part: Part; next: () =
   const photo = photoOf(check, part);
   const result = outcomeOfPhoto(photo);
   const open = isReplaceable(photo);
-  const action = result === "unsure" ? [title("call-vet")] : urgentAction(result);
+  const doubt = photo?.pending ? t("result.pending") : title("call-vet");
+  const action = result === "unsure" ? [doubt] : urgentAction(result);
   return (
     <>
       {photo ? (

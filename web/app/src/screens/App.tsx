@@ -10,6 +10,7 @@ import { undelivered } from "../reports/outbox-store";
 import { savePreferences } from "../storage/preferences";
 import { Button, Notice } from "../ui/controls";
 import { DownloadProgress } from "../ui/PhotoCapture";
+import { ChangedResults } from "../ui/SecondLook";
 import { About } from "./About";
 import { AnimalCheck } from "./AnimalCheck";
 import { History } from "./History";
@@ -47,6 +48,7 @@ export function App({ storageFailed }: { storageFailed: boolean }) {
             {t("update.ready")}
           </Button>
         )}
+        <ChangedResults except={name === "check" ? id : undefined} />
         <Screen name={name} id={id} />
       </main>
       <Tabs current={name} />

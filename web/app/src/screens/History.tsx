@@ -1,6 +1,6 @@
 import { ChevronRight, ClipboardList, Download, Tag } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { type Check, outcome } from "../checks/check";
+import { type Check, isPending, outcome } from "../checks/check";
 import { checks, isEmptyDraft } from "../checks/check-store";
 import { title } from "../checks/result-text";
 import { exportHistory } from "../checks/sharing";
@@ -68,6 +68,10 @@ function HistoryRow({ check }: { check: Check }) {
       <div>
         <p class="strong">{title(outcome(check))}</p>
         <p class="soft">{formatDateTime(check.checked_at)}</p>
+        {isPending(check) && <p class="soft">{t("history.pending")}</p>}
+        {check.photos.some((photo) => photo.first_finding) && (
+          <p class="soft">{t("history.changed")}</p>
+        )}
         {check.notes && (
           <p class="soft clipped" dir="auto">
             {check.notes}

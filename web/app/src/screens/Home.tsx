@@ -5,10 +5,11 @@ import { formatDateTime, language, t } from "../platform/i18n";
 import { navigate } from "../platform/router";
 import { offlineStatus } from "../platform/service-worker-client";
 import { undelivered } from "../reports/outbox-store";
-import { workerState } from "../screening/worker-client";
+import { expertDownload, workerState } from "../screening/worker-client";
 import { Button, LinkButton, Notice } from "../ui/controls";
 import { FramingGuide } from "../ui/FramingGuide";
 import { PhotoButtons } from "../ui/PhotoCapture";
+import { ExpertDownload } from "../ui/SecondLook";
 
 export async function checkPhoto(file: File, source: Source): Promise<void> {
   navigate(`check/${(await quickCheck(file, source)).id}`);
@@ -31,8 +32,13 @@ export function StartAnimalCheck() {
 export function Home() {
   const unfinished = checks.value.find((check) => check.step && !isEmptyDraft(check));
   const waiting = undelivered.value.length;
+  const state = workerState.value;
   return (
-    <div class="stack fill" data-engine={workerState.value.stage}>
+    <div
+      class="stack fill"
+      data-engine={state.stage}
+      data-full-model={state.stage === "ready" && state.fullModel}
+    >
       {waiting > 0 && (
         <a class="button caution" href="#/reports">
           <Send />
@@ -52,6 +58,7 @@ export function Home() {
       <FramingGuide part="skin" />
       <PhotoButtons onPhoto={checkPhoto} />
       <StartAnimalCheck />
+      <ExpertDownload />
       <OfflineStatus />
       {language.value !== "en" && <p class="soft centred">{t("about.translation")}</p>}
     </div>
@@ -64,6 +71,7 @@ function OfflineStatus() {
   if (stage !== "ready" || offlineStatus.value === "unknown") return null;
   if (offlineStatus.value === "insecure") return <Notice>{t("offline.insecure")}</Notice>;
   const stored = offlineStatus.value === "stored";
+  if (stored && expertDownload.value) return null; // It is not ready until the expert is stored.
   return (
     <p class="status" role="status">
       {stored ? <WifiOff /> : <Wifi />}

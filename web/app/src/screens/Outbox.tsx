@@ -24,6 +24,7 @@ import { DISEASES } from "../screening/findings";
 import { storageIsPersistent } from "../storage/preferences";
 import { Button, DeleteButton, LinkButton, Notice } from "../ui/controls";
 import { ReportContents } from "../ui/ReportContents";
+import { OutdatedReport } from "../ui/SecondLook";
 
 const ICONS = { not_sent: Clock, received: Inbox, reviewed: Stethoscope };
 
@@ -106,6 +107,7 @@ function OutboxItem({ entry }: { entry: OutboxEntry }) {
           {formatDateTime(report.observed_at)}
         </p>
       </div>
+      <OutdatedReport checkId={entry.check_id} reportId={report.id} />
       {receipt && photos > 0 && <p class="strong">{t("outbox.photos_left", { count: photos })}</p>}
       {receipt?.verdict && <VetVerdict verdict={receipt.verdict} />}
       {refusals.length > 0 && (

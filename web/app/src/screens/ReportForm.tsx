@@ -2,7 +2,7 @@
 
 import { ArrowLeft, ArrowRight, MapPin, Send } from "lucide-preact";
 import { useState } from "preact/hooks";
-import type { Check } from "../checks/check";
+import { type Check, isPending } from "../checks/check";
 import { updateCheck } from "../checks/check-store";
 import { getLocation } from "../platform/geolocation";
 import { type MessageKey, t } from "../platform/i18n";
@@ -95,6 +95,7 @@ function ReportPreview({
     <>
       <h1>{t("report.contents")}</h1>
       <ReportContents report={report} />
+      {isPending(check) && <Notice>{t("result.pending")}</Notice>}
       {!membership.value && <Notice warning>{t("hub.not_joined")}</Notice>}
       <Button variant="primary" icon={Send} onClick={send} failure={t("problem.storage")}>
         {t(membership.value ? "report.send" : "report.keep")}

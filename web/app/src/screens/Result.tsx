@@ -1,6 +1,13 @@
 import { Send, Share2 } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { type Check, needsVet, outcome, outcomeOfPhoto, SYMPTOMS } from "../checks/check";
+import {
+  type Check,
+  isPending,
+  needsVet,
+  outcome,
+  outcomeOfPhoto,
+  SYMPTOMS,
+} from "../checks/check";
 import { deleteCheck, unsavedCheckIds, updateCheck } from "../checks/check-store";
 import {
   adviceOnCheck,
@@ -26,6 +33,7 @@ import {
 } from "../ui/controls";
 import { OutcomeBadge, OutcomeBanner } from "../ui/OutcomeBanner";
 import { PhotoButtons } from "../ui/PhotoCapture";
+import { ChangeNotice, ExpertDownload, OutdatedReport } from "../ui/SecondLook";
 import { Heatmap } from "../ui/StoredPhoto";
 import { ContactVet } from "../ui/VetContact";
 import { checkPhoto, StartAnimalCheck } from "./Home";
@@ -45,6 +53,9 @@ export function Result({ check }: { check: Check }) {
         title={title(result)}
         lines={[...urgentAction(result), ...resultDetails(check)]}
       />
+      {isPending(check) && <ExpertDownload />}
+      <ChangeNotice check={check} />
+      <OutdatedReport checkId={check.id} />
       {unsavedCheckIds.value.includes(check.id) && <Notice warning>{t("problem.storage")}</Notice>}
       {quick && first && <Heatmap photo={first} />}
       {needsVet(result) && <ContactVet check={check} />}

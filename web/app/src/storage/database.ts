@@ -5,12 +5,15 @@
 
 import { type DBSchema, type IDBPDatabase, openDB } from "idb";
 import type { Check } from "../checks/check";
-import type { Membership, OutboxEntry } from "../reports/report";
+import type { Membership, OutboxEntry, Report } from "../reports/report";
+import type { ModelInput } from "../screening/model-outputs";
 
 interface Schema extends DBSchema {
   checks: { key: string; value: Check };
   /** JPEGs by photo id. Not Blobs, which Safari's private windows refuse to store. */
   photos: { key: string; value: ArrayBuffer };
+  /** By photo id, what the model was given, for as long as the photo is pending. */
+  inputs: { key: string; value: ModelInput };
   outbox: { key: string; value: OutboxEntry };
   settings: { key: "preferences" | "membership"; value: Partial<Preferences> | Membership };
 }
@@ -25,7 +28,7 @@ export interface Preferences {
   callback_number: string;
 }
 
-const VERSION = 1;
+const VERSION = 2;
 let cachedConnection: Promise<IDBPDatabase<Schema>> | undefined;
 
 export async function getDatabase(): Promise<IDBPDatabase<Schema>> {
@@ -47,16 +50,23 @@ function connect(): Promise<IDBPDatabase<Schema>> {
 /** Delete a check or a report, and those of its photos that nothing else shows. */
 export async function deleteWithPhotos(store: "checks" | "outbox", id: string): Promise<void> {
   const transaction = (await getDatabase()).transaction(
-    ["checks", "outbox", "photos"],
+    ["checks", "outbox", "photos", "inputs"],
     "readwrite",
   );
   await transaction.objectStore(store).delete(id);
   const checks = await transaction.objectStore("checks").getAll();
   const reports = (await transaction.objectStore("outbox").getAll()).map((entry) => entry.report);
-  const kept = new Set([...checks, ...reports].flatMap((owner) => owner.photos.map((p) => p.id)));
-  const photos = transaction.objectStore("photos");
-  const orphans = (await photos.getAllKeys()).filter((photo) => !kept.has(photo));
-  await Promise.all([...orphans.map((photo) => photos.delete(photo)), transaction.done]);
+  const deleteOrphans = async (name: "photos" | "inputs", owners: (Check | Report)[]) => {
+    const kept = new Set(owners.flatMap((owner) => owner.photos.map((photo) => photo.id)));
+    const items = transaction.objectStore(name);
+    const orphans = (await items.getAllKeys()).filter((photo) => !kept.has(photo));
+    await Promise.all(orphans.map((photo) => items.delete(photo)));
+  };
+  await Promise.all([
+    deleteOrphans("photos", [...checks, ...reports]),
+    deleteOrphans("inputs", checks),
+    transaction.done,
+  ]);
 }
 
 async function open(): Promise<IDBPDatabase<Schema>> {
@@ -71,6 +81,7 @@ async function open(): Promise<IDBPDatabase<Schema>> {
         db.createObjectStore("outbox", { keyPath: "report.id" });
         db.createObjectStore("settings");
       }
+      if (oldVersion < 2) db.createObjectStore("inputs");
     },
     blocking() {
       connection.close(); // A later release wants to upgrade it.

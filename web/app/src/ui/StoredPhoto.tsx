@@ -29,6 +29,7 @@ export function Heatmap({ photo }: { photo: Photo }) {
   const [shown, setShown] = useState(true);
   const scale = release.value?.model.heatmap_scale;
   const { evidence } = photo;
+  const visible = evidence.levels.some((level) => level >= MIN_VISIBLE_EVIDENCE);
   useEffect(() => {
     const context = overlay.current?.getContext("2d");
     if (!context || !scale) return;
@@ -40,10 +41,10 @@ export function Heatmap({ photo }: { photo: Photo }) {
       <div class="backdrop">
         <div class="layers">
           <StoredImage id={photo.id} alt={partName(photo)} />
-          <canvas ref={overlay} width={384} height={384} hidden={!shown} />
+          {visible && <canvas ref={overlay} width={384} height={384} hidden={!shown} />}
         </div>
       </div>
-      {evidence.levels.some((level) => level >= MIN_VISIBLE_EVIDENCE) && (
+      {visible && (
         <Checkbox label={t("result.heatmap")} checked={shown} onChange={() => setShown(!shown)} />
       )}
     </div>

@@ -4,84 +4,79 @@ import { env, InferenceSession, Tensor } from "onnxruntime-web/wasm";
 import { decode } from "../screening/decode";
 import { errorCodeOf, ScreeningError } from "../screening/errors";
 import { CLEARING } from "../screening/findings";
-import { type ModelOutputs, passesSelfTest, toScreening } from "../screening/model-outputs";
-import type { ModelRecord, ReleaseManifest } from "../screening/release-manifest";
-import type { ScreenedPhoto, WorkerRequest, WorkerResponse } from "../screening/worker-messages";
+import {
+  type ModelInput,
+  type ModelOutputs,
+  passesSelfTest,
+  type Screening,
+  toScreening,
+} from "../screening/model-outputs";
+import type { ModelRecord } from "../screening/release-manifest";
+import {
+  type ScreenedPhoto,
+  type StartRequest,
+  WORKER_NAME,
+  type WorkerRequest,
+  type WorkerResponse,
+} from "../screening/worker-messages";
 
-interface LoadedModel {
-  session: InferenceSession;
-  model: ModelRecord;
-}
+/** A thread whose script never arrives would otherwise hang the start. */
+const THREAD_START_TIMEOUT_MS = 30_000;
 
 /** Set only once the self-test has passed. */
-let verifiedModel: LoadedModel | undefined;
+let verified: { session: InferenceSession; model: ModelRecord } | undefined;
 
 const respond = (message: WorkerResponse) => self.postMessage(message);
 
-self.onmessage = async ({ data: request }: MessageEvent<WorkerRequest>) => {
-  try {
-    respond({
-      done:
-        "start" in request ? await start(request.start, request.base) : await screen(request.photo),
-    });
-  } catch (error) {
-    respond({ error: errorCodeOf(error) });
-  }
-};
+if (self.name === WORKER_NAME) {
+  self.onmessage = ({ data }: MessageEvent<WorkerRequest>) =>
+    handle(data).then(
+      (result) => respond({ result }),
+      (error) => respond({ error: errorCodeOf(error) }),
+    );
+}
 
-async function start(release: ReleaseManifest, base: string): Promise<null> {
-  const { runtime_parts, model_parts, self_test, model } = release;
-  const total = runtime_parts.length + model_parts.length + self_test.parts.length;
-  let fetched = 0;
-  const downloadParts = async (parts: string[]) => {
-    const blobs = [];
-    for (const part of parts) {
-      blobs.push(await download(new URL(part, base)));
-      respond({ progress: ++fetched / total });
-    }
-    return new Blob(blobs);
-  };
+function handle({ call, request }: WorkerRequest): Promise<unknown> {
+  if (call === "start") return start(request);
+  return call === "screenPhoto" ? screenPhoto(request) : screenInput(request);
+}
 
-  const runtime = await (await downloadParts(runtime_parts)).arrayBuffer();
-  if (!WebAssembly.validate(runtime)) throw new ScreeningError("unsupported");
-  env.wasm.wasmBinary = runtime;
-  env.wasm.numThreads = 1; // Threaded and WebGPU builds have failed on iPhones.
-  const graph = await (await downloadParts(model_parts)).arrayBuffer();
-  const picture = await downloadParts(self_test.parts);
-  const session = await InferenceSession.create(graph, { executionProviders: ["wasm"] });
+async function start({ runtime, graph, model, selfTest, threads }: StartRequest): Promise<null> {
+  const wasmBinary = await runtime.arrayBuffer();
+  if (!WebAssembly.validate(wasmBinary)) throw new ScreeningError("unsupported");
+  const initTimeout = threads > 1 ? THREAD_START_TIMEOUT_MS : 0;
+  Object.assign(env.wasm, { wasmBinary, numThreads: threads, initTimeout });
+  const session = await InferenceSession.create(await graph.arrayBuffer(), {
+    executionProviders: ["wasm"],
+  });
   env.wasm.wasmBinary = undefined;
 
-  const { outputs } = await run({ session, model }, picture);
-  if (!passesSelfTest(outputs, self_test.expected)) throw new ScreeningError("self_test");
-  verifiedModel = { session, model };
+  const { input } = await decode(selfTest.picture, model.input_size);
+  const outputs = await run(session, input);
+  if (!passesSelfTest(outputs, selfTest.expected)) throw new ScreeningError("self_test");
+  verified = { session, model };
   return null;
 }
 
-async function download(url: URL): Promise<Blob> {
-  try {
-    const response = await fetch(url);
-    if (response.ok) return await response.blob();
-  } catch {
-    // A network error gets the same message as a missing file.
-  }
-  throw new ScreeningError("download");
+async function screenPhoto(photo: Blob): Promise<ScreenedPhoto> {
+  if (!verified) throw new ScreeningError("self_test");
+  const { input, jpeg } = await decode(photo, verified.model.input_size);
+  const screening = await screenInput(input);
+  return { screening, jpeg, input: screening.pending && input };
 }
 
-async function screen(photo: Blob): Promise<ScreenedPhoto> {
-  if (!verifiedModel) throw new ScreeningError("self_test");
-  const { outputs, jpeg, truncated } = await run(verifiedModel, photo);
-  const screening = toScreening(outputs, verifiedModel.model);
+async function screenInput(input: ModelInput): Promise<Screening> {
+  if (!verified) throw new ScreeningError("self_test");
+  const screening = toScreening(await run(verified.session, input), verified.model);
   // A truncated photo can still show signs, but it cannot clear an animal.
-  if (truncated && CLEARING.includes(screening.finding)) throw new ScreeningError("damaged");
-  return { screening, jpeg };
+  if (input.truncated && CLEARING.includes(screening.finding)) throw new ScreeningError("damaged");
+  return screening;
 }
 
-async function run({ session, model }: LoadedModel, photo: Blob) {
-  const size = model.input_size;
-  const { pixels, shortSide, jpeg, truncated } = await decode(photo, size);
+async function run(session: InferenceSession, { pixels, size, shortSide }: ModelInput) {
   const inputs = {
     photo: new Tensor("uint8", pixels, [size, size, 3]),
     short_side: new Tensor("int32", [shortSide], []),
   };
-  return { jpeg, truncated, outputs: (await session.run(inputs)) as ModelOutputs };
+  return (await session.run(inputs)) as ModelOutputs;
 }
