@@ -24,10 +24,10 @@ TESTS = Path(__file__).parents[1]
 WITH_A_THIRD_DISEASE = """
 import json, sys
 import herdlens, pictures
-from herdlens.screening.metadata import Label
+from herdlens.screening.class_names import built_in_label
 
 pictures.TINTS["bpox"] = (0.5, -1, 0.5)
-pictures.LABELS["bpox"] = Label("bpox", herdlens.Finding("bpox"), "skin")
+pictures.LABELS["bpox"] = built_in_label("Buffalopox (skin)")
 new = pictures.write_toy_model(sys.argv[1], tuple(pictures.TINTS))
 answers = {}
 for name, model in {"built-in": None, "stored": sys.argv[2], "new": new}.items():
@@ -52,6 +52,9 @@ def test_a_disease_added_to_the_table_changes_no_old_answer_and_reaches_new_mode
     words["diseases"]["bpox"], words["advice"]["bpox"] = "buffalopox", ["Call a vet."]
     (data / "findings.json").write_text(json.dumps(table))
     (data / "advice.en.json").write_text(json.dumps(words))
+    names = data / "class_names.toml"
+    aliases = '[conditions]\nbpox = ["buffalopox"]'
+    names.write_text(names.read_text().replace("[conditions]", aliases))
 
     stored = TESTS / "stored" / "model-v1.onnx"
     done = subprocess.run(

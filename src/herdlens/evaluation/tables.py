@@ -1,4 +1,4 @@
-"""An evaluation's figures as tables of text, for the terminal and the report alike."""
+"""An evaluation's metrics as tables of text, for the terminal and the report alike."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -7,15 +7,15 @@ from herdlens.evaluation.evaluation import Evaluation, ModelResult
 from herdlens.evaluation.intervals import Estimate, Rate
 from herdlens.evaluation.scores import Classification, Scores
 from herdlens.files.plural import counted
-from herdlens.screening.findings import FINDINGS
+from herdlens.screening.findings import FINDINGS, listed_diseases
 
 _TITLES = {
     "errors": "Errors",
-    "diseased_found": "LSD and FMD found",
-    "diseased_cleared": "LSD and FMD cleared",
+    "diseased_found": f"{listed_diseases('and')} found",
+    "diseased_cleared": f"{listed_diseases('and')} cleared",
     "healthy_cleared": "Healthy given no-signs",
-    "healthy_alarmed": "Healthy called LSD or FMD",
-    "not_cattle_alarmed": "Not cattle, called LSD or FMD",
+    "healthy_alarmed": f"Healthy called {listed_diseases('or')}",
+    "not_cattle_alarmed": f"Not cattle, called {listed_diseases('or')}",
     "no_answer": "Unsure, retake or error",
     "f1": "F1",
     "auc": "AUC",

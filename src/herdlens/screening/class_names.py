@@ -8,19 +8,12 @@ import tomllib
 import unicodedata
 from collections.abc import Iterable
 
-from herdlens.screening.findings import DATA_FOLDER, Finding
+from herdlens.screening.findings import DATA_FOLDER, DISEASES, Finding
 from herdlens.screening.metadata import Label
 
 #: A collection's own table of names, in its top folder.
 LABELS_FILE = "labels.toml"
 IGNORE = "ignore"
-_FINDINGS = {
-    "lsd": Finding.LSD,
-    "fmd": Finding.FMD,
-    "healthy": Finding.NO_SIGNS,
-    "other-condition": Finding.OTHER_CONDITION,
-    "not-cattle": Finding.NOT_CATTLE,
-}
 
 
 def class_name(name: str) -> str:
@@ -83,15 +76,15 @@ def _table() -> tuple[dict[str, Label], list[str]]:
     source = tomllib.loads((DATA_FOLDER / "class_names.toml").read_text("utf-8"))
     table: dict[str, Label] = {}
     for condition, aliases in source["conditions"].items():
-        finding = _FINDINGS[condition]
+        finding = Finding.NO_SIGNS if condition == "healthy" else Finding(condition)
         whole = (
             Label("lsd-skin", finding, "skin") if condition == "lsd" else Label(condition, finding)
         )
         table |= dict.fromkeys(map(squashed, aliases), whole)
-        for part, words in (
-            source["parts"].items() if condition in ("lsd", "fmd", "healthy") else ()
-        ):
-            for alias, word in itertools.product(map(squashed, aliases), words):
+        if finding not in (*DISEASES, Finding.NO_SIGNS):
+            continue
+        for part, spellings in source["parts"].items():
+            for alias, word in itertools.product(map(squashed, aliases), spellings):
                 label = Label(f"{condition}-{part}", finding, part)
                 table |= {alias + word: label, word + alias: label}
     return table, source["filler"]

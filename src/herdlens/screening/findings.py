@@ -60,3 +60,8 @@ CLEARING = _in_group("clearing")
 #: The findings that have a probability, and that a class of photos can stand for.
 SCORED = (*FLAGGED, *CLEARING)
 NOT_CLEARED = _in_group("not_cleared")
+
+
+def listed_diseases(conjunction: str) -> str:
+    """Every disease's abbreviation, as in "LSD or FMD"."""
+    return f" {conjunction} ".join(info.abbreviation for info in DISEASE_INFO.values())

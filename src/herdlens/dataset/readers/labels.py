@@ -7,14 +7,14 @@ from typing import Any
 
 from herdlens.errors import CollectionError
 from herdlens.screening.class_names import IGNORE, LABELS_FILE, built_in_label, class_name, squashed
-from herdlens.screening.findings import Finding
+from herdlens.screening.findings import DISEASES, Finding
 from herdlens.screening.metadata import Label
 
 #: The class of a photo that has none. Only an audit meets it.
 UNLABELLED = Label("unlabelled", Finding.UNSURE)
 _MAX_TEXT = 2000
 _CHOICES = (
-    "lsd, fmd or healthy (each alone or with -skin, -mouth or -foot), not-cattle, "
+    f"{', '.join(DISEASES)} or healthy (each alone or with -skin, -mouth or -foot), not-cattle, "
     f"other-condition (which keeps NAME as a new class) or {IGNORE}"
 )
 

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from herdlens.files.plural import counted
 from herdlens.screening.advice import title
-from herdlens.screening.findings import CLEARING, DISEASES, FLAGGED, NOT_CLEARED, Finding
+from herdlens.screening.findings import (
+    CLEARING,
+    DISEASES,
+    FLAGGED,
+    NOT_CLEARED,
+    Finding,
+    listed_diseases,
+)
 from herdlens.screening.metadata import Card
 from herdlens.screening.wilson import wilson
 
@@ -60,5 +67,6 @@ class Summary:
         expected = f"about {rate * cattle:,.0f}" if rate * cattle >= 1 else "fewer than 1"
         return (
             f"Expect false alarms: even with no sick animal, up to {rate:.0%} of cattle photos "
-            f"({expected} here) may be flagged for LSD or FMD, and more among close-ups."
+            f"({expected} here) may be flagged for {listed_diseases('or')}, and more among "
+            "close-ups."
         )
