@@ -15,6 +15,7 @@ settings.load_profile("quick")
 
 REAL_DATA = (
     "cattle-photos",
+    "farm-photos",
     "messy-photos",
     "messy-photos-groups.csv",
     "outbreaks",
