@@ -21,10 +21,10 @@ from herdlens.dataset.merging import merge_collections
 from herdlens.evaluation.evaluation import Settings, evaluate
 from herdlens.evaluation.intervals import Rate, rate
 from herdlens.evaluation.metrics import Mask
-from herdlens.evaluation.outcomes import Outcomes
+from herdlens.evaluation.photo_selection import select
+from herdlens.evaluation.prediction_arrays import Outcomes
 from herdlens.evaluation.predictions import outcomes_of, screen_beside_healthy
 from herdlens.evaluation.scores import score
-from herdlens.evaluation.selection import select
 from herdlens.files.parallel import map_in_order
 from herdlens.screening.findings import CLEARING, DISEASES, Finding
 from herdlens.screening.model import Prediction

@@ -64,7 +64,7 @@ def test_a_runs_manifest_lists_photos_on_other_drives(tmp_path, monkeypatch):
 )
 def test_a_drive_or_share_becomes_a_folder_of_heatmaps(photo, place, monkeypatch):
     monkeypatch.setattr(heatmap_folder, "os", SimpleNamespace(path=ntpath))
-    assert heatmap_folder._flat(photo) == place
+    assert heatmap_folder._rootless(photo) == place
 
 
 @pytest.mark.parametrize(("argument", "code"), [("--help", 0), ("screen .", 2)])

@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 from herdlens.evaluation import metrics
 from herdlens.evaluation.comparison import holm, mcnemar
 from herdlens.evaluation.intervals import bootstrap, rate
-from herdlens.evaluation.outcomes import ClassScores
+from herdlens.evaluation.prediction_arrays import ClassScores
 from herdlens.evaluation.scores import classification
 
 

@@ -9,7 +9,7 @@ from torch import nn
 
 from herdlens.dataset import synthetic
 from herdlens.dataset.collection import read_collection
-from herdlens.evaluation.selection import select
+from herdlens.evaluation.photo_selection import select
 from herdlens.files.progress import no_progress
 from herdlens.screening.model import Model
 from herdlens.training.data.split import prepare

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from herdlens.cli.collection import Labels, Source, open_collections
+from herdlens.cli.collection_options import Labels, Source, open_collections
 from herdlens.cli.terminal import needs_extra, out, plain, progress, say, show_table
 from herdlens.errors import CollectionError
 from herdlens.files.plural import counted

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from herdlens.cli.collection import Labels, Sources, open_collections
+from herdlens.cli.collection_options import Labels, Sources, open_collections
 from herdlens.cli.terminal import needs_extra, out, plain, progress, say, show_table
 from herdlens.errors import InputError
 from herdlens.files.plural import counted
@@ -23,7 +23,7 @@ def evaluate(
         typer.Option(metavar="FILE", help=f"A model file, or {BUILT_IN}. Repeat it to compare."),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write every figure to this .json.")
+        Path | None, typer.Option("--output", "-o", help="Write every metric to this .json.")
     ] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report with plots.")] = None,
     figures: Annotated[
@@ -47,9 +47,9 @@ def evaluate(
     """Measure models on labelled photos, through the same code as `screen`."""
     with needs_extra("train"):
         from herdlens.evaluation import evaluation, tables
-        from herdlens.evaluation.figures import check_figures, write_figures
+        from herdlens.evaluation.photo_selection import select
+        from herdlens.evaluation.plot_files import check_figures, write_figures
         from herdlens.evaluation.report import write_report
-        from herdlens.evaluation.selection import select
         from herdlens.files.json_reports import check_outputs, write_json
 
     if not 0 < prevalence < 1:

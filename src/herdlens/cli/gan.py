@@ -5,7 +5,7 @@ from typing import Annotated, TypeAlias
 
 import typer
 
-from herdlens.cli.collection import Labels, Sources, open_collections
+from herdlens.cli.collection_options import Labels, Sources, open_collections
 from herdlens.cli.terminal import needs_extra, progress, say
 from herdlens.cli.train import Cpu, Task, training_context
 from herdlens.files.plural import counted

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
-from herdlens.cli.collection import Labels, Sources, open_collections
+from herdlens.cli.collection_options import Labels, Sources, open_collections
 from herdlens.cli.terminal import needs_extra, out, progress, say, show_table
 from herdlens.training.config.recipes import RECIPES
 from herdlens.training.config.schema import EnsembleRecipe

@@ -6,7 +6,7 @@ from herdlens.dataset.audit import MIN_PSNR, Audit
 from herdlens.dataset.captions import caption
 from herdlens.dataset.collection import Collection
 from herdlens.errors import PhotoError
-from herdlens.files.html import inline, write_page
+from herdlens.files.html import data_url, write_page
 from herdlens.files.parallel import map_in_order
 from herdlens.screening.decoding.decode import thumbnail
 
@@ -45,7 +45,7 @@ def write_audit_page(path: Path, audit: Audit, collection: Collection) -> None:
 
     def picture(name: str) -> tuple[str, str | None]:
         try:
-            return name, inline(thumbnail(photos[name].path, _THUMBNAIL))
+            return name, data_url(thumbnail(photos[name].path, _THUMBNAIL))
         except PhotoError:  # Moved or changed since the audit.
             return name, None
 

@@ -22,7 +22,7 @@ from herdlens.screening.metadata import Label
 
 _MANIFEST_NAMES = ("manifest.csv", "manifest.json")
 _NOT_PHOTOS = sidecars.EXTENSIONS | {".csv", ".toml"}
-_MOST_FAULTS = 20
+_MAX_FAULTS = 20
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,7 @@ class _Reader:
             )
         if faults and not lenient:
             raise CollectionError(faults[0])
-        notes += [f"{fault}." for fault in faults[:_MOST_FAULTS]]
+        notes += [f"{fault}." for fault in faults[:_MAX_FAULTS]]
         for name in self._guesses - self._unknown:
             notes.append(f"There is only one class folder, so its photos are all {name!r}.")
         if self._disputed:

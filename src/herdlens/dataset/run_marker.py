@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from herdlens.files.atomic import atomic_write
-from herdlens.files.outputs import head
+from herdlens.files.outputs import read_head
 
 MARKER = ".herdlens-run"
 #: Runs from before there were markers are known by the first bytes of their record.
@@ -36,7 +36,7 @@ def without_runs(found: Sequence[Path], root: Path) -> list[Path]:
 def _pictures_of(folder: Path) -> Sequence[str] | None:
     """The names of a run's plots, or `None` if the folder holds no run."""
     if os.path.isfile(folder / MARKER):
-        return head(folder / MARKER).decode(errors="replace").splitlines()
-    if any(head(folder / name).startswith(start) for name, start in _UNMARKED_RECORDS.items()):
+        return read_head(folder / MARKER).decode(errors="replace").splitlines()
+    if any(read_head(folder / name).startswith(start) for name, start in _UNMARKED_RECORDS.items()):
         return _UNMARKED_PICTURES
     return None

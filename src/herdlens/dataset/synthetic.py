@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image, PngImagePlugin
 
 from herdlens.files.atomic import atomic_write
-from herdlens.files.outputs import head
+from herdlens.files.outputs import read_head
 
 COLUMN = "synthetic"
 # IPTC's term for a picture that a trained model made.
@@ -21,7 +21,7 @@ def is_marked(metadata: Mapping[str, str]) -> bool:
 
 def has_mark(path: Path) -> bool:
     """Whether `save_marked` wrote this file, under whatever name it now has."""
-    return _MARK.encode() in head(path)[:200]
+    return _MARK.encode() in read_head(path)[:200]
 
 
 def save_marked(picture: Image.Image, folder: Path) -> str:

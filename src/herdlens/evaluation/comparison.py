@@ -1,4 +1,4 @@
-"""Whether models differ by more than luck, on the same photos."""
+"""Significance tests between models on the same photos: McNemar's, with Holm's correction."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from scipy.signal import convolve
 from scipy.stats import binom
 
 from herdlens.evaluation.metrics import Ints, Mask
-from herdlens.evaluation.outcomes import Outcomes
+from herdlens.evaluation.prediction_arrays import Outcomes
 
 
 @dataclass(frozen=True)

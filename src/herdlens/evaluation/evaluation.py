@@ -17,7 +17,8 @@ from herdlens.evaluation.comparison import Comparison, compare
 from herdlens.evaluation.field_conditions import BESIDE_HEALTHY, CONDITIONS
 from herdlens.evaluation.intervals import Rate
 from herdlens.evaluation.metrics import Ints, Mask
-from herdlens.evaluation.outcomes import Outcomes
+from herdlens.evaluation.photo_selection import Selection, caveats, matching_hashes
+from herdlens.evaluation.prediction_arrays import Outcomes
 from herdlens.evaluation.predictions import (
     outcomes_of,
     screen_beside_healthy,
@@ -25,7 +26,6 @@ from herdlens.evaluation.predictions import (
     screen_under_conditions,
 )
 from herdlens.evaluation.scores import Scores, headline, score
-from herdlens.evaluation.selection import Selection, caveats, matching_hashes
 from herdlens.files.progress import OnProgress, no_progress
 from herdlens.screening.findings import FINDINGS, SCORED, Finding
 from herdlens.screening.model import DEFAULT_MODEL, Model
@@ -51,7 +51,7 @@ class Settings:
 
 @dataclass(frozen=True, kw_only=True)
 class ModelResult:
-    """One model's figures. All but `seen` are for photos that are new to every model."""
+    """One model's metrics. All but `seen` are for photos that are new to every model."""
 
     name: str
     model: str
@@ -117,27 +117,27 @@ def evaluate(
     new = ~np.any(list(seen.values()), axis=0)
     new_photos = [photo for photo, is_new in zip(photos, new, strict=True) if is_new]
 
-    results, outcomes, fair = [], {}, {}
+    results, outcomes, held_out = [], {}, {}
     for name, screener in screeners.items():
-        if screener.model.id == built_in.id:  # It has just judged every photo.
-            judged = map(grouped.readable().get, range(len(photos)))
-            answers = outcomes_of(judged, photos, grouped.groups, screener)
+        if screener.model.id == built_in.id:  # Its predictions came with the search for copies.
+            scans = map(grouped.readable().get, range(len(photos)))
+            answers = outcomes_of(scans, photos, grouped.groups, screener)
         else:
             stage = f"Screening with {screener.model.id}"
             screened = _with_progress(
                 screen_photos(screener, photos), stage, len(photos), on_progress
             )
             answers = outcomes_of(screened, photos, grouped.groups, screener)
-        outcomes[name], fair[name] = answers, answers[new]
+        outcomes[name], held_out[name] = answers, answers[new]
         results.append(
             ModelResult(
                 name=name,
                 model=screener.model.id,
-                scores=score(fair[name], settings.prevalence) if new.any() else None,
+                scores=score(held_out[name], settings.prevalence) if new.any() else None,
                 seen=None if new.all() else score(answers[~new], settings.prevalence),
                 trained_on=int(seen[name].sum()),
-                by={c: _by_value(fair[name], new_photos, c) for c in columns if new.any()},
-                conditions=_robustness(screener, fair[name], new_photos, settings, on_progress),
+                by={c: _by_value(held_out[name], new_photos, c) for c in columns if new.any()},
+                conditions=_robustness(screener, held_out[name], new_photos, settings, on_progress),
             )
         )
     evaluation = Evaluation(
@@ -145,7 +145,7 @@ def evaluate(
         split=selection.split,
         notes=[*selection.notes, *caveats(grouped, new, models)],
         models=results,
-        comparisons=compare(fair) if new.any() else [],
+        comparisons=compare(held_out) if new.any() else [],
         photos=_records(grouped, seen, outcomes, screeners),
     )
     return evaluation, Predictions(photos, new, outcomes, screeners)

@@ -12,7 +12,7 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 from herdlens.evaluation import metrics
 from herdlens.evaluation.metrics import Floats, Mask
-from herdlens.evaluation.outcomes import ClassScores, Outcomes
+from herdlens.evaluation.prediction_arrays import ClassScores, Outcomes
 
 #: Users' names are not TeX, and text in a vector file can be searched and edited.
 STYLE: dict[Any, Any] = {

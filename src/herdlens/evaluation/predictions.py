@@ -10,7 +10,7 @@ from herdlens.dataset.collection import Photo
 from herdlens.dataset.scan import PhotoScan
 from herdlens.errors import PhotoError
 from herdlens.evaluation import field_conditions
-from herdlens.evaluation.outcomes import Outcomes, class_scores
+from herdlens.evaluation.prediction_arrays import Outcomes, class_scores
 from herdlens.files.parallel import map_in_order
 from herdlens.screening.decoding.decode import thumbnail
 from herdlens.screening.findings import FINDINGS, SCORED, Finding

@@ -9,8 +9,8 @@ from herdlens.dataset.captions import caption
 from herdlens.dataset.collection import Photo
 from herdlens.evaluation import plots, tables
 from herdlens.evaluation.evaluation import Evaluation, ModelResult, Predictions
-from herdlens.evaluation.outcomes import Outcomes
-from herdlens.files.html import inline, write_page
+from herdlens.evaluation.prediction_arrays import Outcomes
+from herdlens.files.html import data_url, write_page
 from herdlens.files.parallel import map_in_order
 from herdlens.screening.advice import percent
 from herdlens.screening.findings import CLEARING, DISEASES
@@ -49,8 +49,8 @@ def worst_mistakes(outcomes: Outcomes) -> list[int]:
     scored, diseased = outcomes.findings, outcomes.labelled(*DISEASES)
     missed = diseased & outcomes.given_as(*CLEARING)
     alarmed = outcomes.labelled(*CLEARING) & outcomes.given_as(*DISEASES)
-    chance_of_truth = scored.probabilities[np.arange(len(outcomes)), scored.truth]
-    order = np.lexsort((chance_of_truth, ~scored.answered, ~alarmed, ~missed))
+    true_class_probability = scored.probabilities[np.arange(len(outcomes)), scored.truth]
+    order = np.lexsort((true_class_probability, ~scored.answered, ~alarmed, ~missed))
     return list(map(int, order[~scored.correct[order]][:_MISTAKES]))
 
 
@@ -65,7 +65,7 @@ def _section(result: ModelResult, prevalence: float, predictions: Predictions) -
         if screening.heatmap is None:
             return photo, screening, None
         screening.heatmap.thumbnail((_PICTURE_SIZE, _PICTURE_SIZE))
-        return photo, screening, inline(screening.heatmap)
+        return photo, screening, data_url(screening.heatmap)
 
     return _Section(
         result,

@@ -1,4 +1,4 @@
-"""Every figure for one model on one set of photos."""
+"""Every metric for one model on one set of photos."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from herdlens.evaluation import metrics
 from herdlens.evaluation.intervals import Estimate, Rate, bootstrap, rate
 from herdlens.evaluation.metrics import Floats, Mask
-from herdlens.evaluation.outcomes import ClassScores, Outcomes
+from herdlens.evaluation.prediction_arrays import ClassScores, Outcomes
 from herdlens.screening.findings import CLEARING, DISEASES, FINDINGS, FLAGGED, SCORED, Finding
 
 
@@ -147,11 +147,11 @@ def _predictive(rates: list[Rate], prevalence: float) -> dict[str, Estimate]:
 
     Resampling them directly would promise 100% whenever a few hundred photos raise no false alarm.
     """
-    caught, alarms, missed, cleared = rates
+    sensitivity, alarms, missed, cleared = rates
     cases = [
         [r.value for r in rates],
-        [caught.low, alarms.high, missed.high, cleared.low],
-        [caught.high, alarms.low, missed.low, cleared.high],
+        [sensitivity.low, alarms.high, missed.high, cleared.low],
+        [sensitivity.high, alarms.low, missed.low, cleared.high],
     ]
     a, b, c, d = np.array(cases, np.float64).T  # None becomes NaN.
     values = [metrics.predictive_values(*case, prevalence) for case in zip(a, b, c, d, strict=True)]

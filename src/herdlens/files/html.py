@@ -27,7 +27,7 @@ def write_page(path: Path, package: str, template: str, **values: Any) -> None:
             file.write(text.encode("utf-8", "backslashreplace"))
 
 
-def inline(picture: Image.Image) -> str:
+def data_url(picture: Image.Image) -> str:
     """A picture as a data URL, with no metadata."""
     file = io.BytesIO()
     picture.save(file, "JPEG", quality=78, comment=b"")

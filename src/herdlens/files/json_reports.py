@@ -1,6 +1,5 @@
 """The versioned JSON files of audits, evaluations, explanations and exports."""
 
-import codecs
 import dataclasses
 import json
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from herdlens.errors import OutputError
 from herdlens.files.outputs import check_replaceable, check_report, write_output
+from herdlens.files.tables import utf8_writer
 
 FORMAT_VERSION = 1
 
@@ -23,10 +23,10 @@ def check_outputs(kind: str, output: Path | None, report: Path | None) -> None:
 
 
 def write_json(path: Path, kind: str, content: Any) -> None:
-    """Write a dataclass under a line that says what it is."""
+    """Write a dataclass as JSON, after the keys `kind` and `format_version`."""
     record = {"kind": f"herdlens {kind}", "format_version": FORMAT_VERSION, **_fields(content)}
     with write_output(path, kind) as file:
-        text = codecs.getwriter("utf-8")(file, "backslashreplace")
+        text = utf8_writer(file)
         json.dump(record, text, indent=1, ensure_ascii=False, allow_nan=False, default=_fields)
         text.write("\n")
 

@@ -93,7 +93,7 @@ def is_empty(folder: Path) -> bool:
     return not folder.exists() or all(entry.name == CHECKSUMS for entry in folder.iterdir())
 
 
-def head(path: Path) -> bytes:
+def read_head(path: Path) -> bytes:
     """Enough of a file to hold its signature or mark, or nothing if it cannot be read."""
     with suppress(OSError):
         if path.is_file():
@@ -114,7 +114,7 @@ def _refusal(path: Path, kind: str) -> OutputExistsError:
 
 
 def _entry(path: Path, kind: str) -> tuple[Path, str]:
-    """The checksums beside an output, and how its lines there start. They give no name away."""
+    """The checksum file beside an output, and the output's key in it: a hash of its name."""
     real = Path(os.path.realpath(path))
     name = unicodedata.normalize("NFC", real.name).casefold()  # As Windows and macOS compare them.
     key = hashlib.sha256(os.fsencode(f"{kind}/{name}")).hexdigest()[:16]

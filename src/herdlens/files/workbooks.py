@@ -59,34 +59,34 @@ class _SheetWriter:
         self._time = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
 
     def write(self, sheet: Sheet) -> None:
-        pages = [self._add_page(sheet)]
+        worksheets = [self._add_worksheet(sheet)]
         widths = [len(column) for column in sheet.columns]
         for index, row in enumerate(sheet.rows):
             if index and not index % MAX_ROWS:
-                pages.append(self._add_page(sheet))
+                worksheets.append(self._add_worksheet(sheet))
             for at, column in enumerate(sheet.columns):
                 if (value := row.get(column)) is not None:
-                    if self._write_cell(pages[-1], index % MAX_ROWS + 1, at, value):
+                    if self._write_cell(worksheets[-1], index % MAX_ROWS + 1, at, value):
                         raise OutputError(
                             f"the {column} in row {index + 2:,} of {sheet.name} is longer than "
                             f"the {_MAX_CELL:,} characters that a workbook's cell holds: use CSV"
                         )
                     widths[at] = max(widths[at], len(str(value)))
-        for page in pages:
+        for worksheet in worksheets:
             for at, width in enumerate(widths):
-                page.set_column(at, at, min(width, _MAX_WIDTH) + 2)
+                worksheet.set_column(at, at, min(width, _MAX_WIDTH) + 2)
 
-    def _add_page(self, sheet: Sheet) -> Any:
-        page = self._book.add_worksheet(self._free_name(sheet.name))
-        page.freeze_panes(1, 0)
+    def _add_worksheet(self, sheet: Sheet) -> Any:
+        worksheet = self._book.add_worksheet(self._free_name(sheet.name))
+        worksheet.freeze_panes(1, 0)
         for at, column in enumerate(sheet.columns):
-            page.write_string(0, at, _encodable(column), self._header)
-        return page
+            worksheet.write_string(0, at, _encodable(column), self._header)
+        return worksheet
 
     def _free_name(self, wanted: str) -> str:
         """The nearest name that Excel allows and no other sheet has."""
         allowed = re.sub(r"[\[\]:*?/\\\x00-\x1f]", " ", _encodable(wanted)).encode("utf-16-le")
-        taken = {page.name.casefold() for page in self._book.worksheets()}
+        taken = {worksheet.name.casefold() for worksheet in self._book.worksheets()}
         number = 1
         while True:
             suffix = f" ({number})" if number > 1 else ""
@@ -96,19 +96,19 @@ class _SheetWriter:
                 return name
             number += 1
 
-    def _write_cell(self, page: Any, row: int, column: int, value: Any) -> Any:
+    def _write_cell(self, worksheet: Any, row: int, column: int, value: Any) -> Any:
         """Returns XlsxWriter's error code, which is 0 unless text was cut short."""
         if isinstance(value, bool):
-            return page.write_boolean(row, column, value)
+            return worksheet.write_boolean(row, column, value)
         if isinstance(value, Real | Decimal) and math.isfinite(value):
-            return page.write_number(row, column, float(value))
+            return worksheet.write_number(row, column, float(value))
         if isinstance(value, date):
             # Excel's calendar starts in 1900.
             if getattr(value, "tzinfo", None) is None and value.year > 1900:
                 style = self._time if isinstance(value, datetime) else self._date
-                return page.write_datetime(row, column, value, style)
+                return worksheet.write_datetime(row, column, value, style)
             value = value.isoformat()
-        return page.write_string(row, column, _encodable(str(value)), self._text)
+        return worksheet.write_string(row, column, _encodable(str(value)), self._text)
 
 
 def _encodable(text: str) -> str:

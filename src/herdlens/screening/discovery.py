@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from herdlens.errors import InputError
-from herdlens.files.outputs import MARK, head
+from herdlens.files.outputs import MARK, read_head
 from herdlens.files.plural import counted
 from herdlens.screening.decoding import formats
 
@@ -88,7 +88,7 @@ class Search:
 
 def is_heatmap(path: str | Path) -> bool:
     """Whether a file is one of herdlens's heatmaps, wherever it has been moved to."""
-    return str(path).endswith(HEATMAP_SUFFIX) and MARK.encode() in head(Path(path))
+    return str(path).endswith(HEATMAP_SUFFIX) and MARK.encode() in read_head(Path(path))
 
 
 def listed_paths(data: bytes, name: str) -> list[str]:
@@ -102,7 +102,7 @@ def listed_paths(data: bytes, name: str) -> list[str]:
     return [line if os.path.exists(line) else line.strip().strip('"') for line in lines]
 
 
-def located(path: str) -> str:
+def canonical_path(path: str) -> str:
     """One spelling for a file, whichever links its folder was reached by."""
     folder, name = os.path.split(path)
     return os.path.join(os.path.realpath(folder), name)

@@ -23,7 +23,8 @@ from herdlens.screening.decoding.decode import thumbnail
 
 #: Part of the cache's key. Raise it with any change to which copies are found.
 VERSION = 2
-# A photo's neighbours may all be its plainest copies, so each group looks again past its own.
+# Near-exact copies can fill a photo's nearest neighbours and hide its crops, so a group that has
+# grown is searched again with its own members excluded.
 _ROUNDS = 3
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdlens.errors import PhotoError
-from herdlens.files.html import inline, write_page
+from herdlens.files.html import data_url, write_page
 from herdlens.files.parallel import map_in_order
 from herdlens.screening import heatmap
 from herdlens.screening.advice import percent, title
@@ -54,4 +54,4 @@ def _tile(item: _Item) -> _Tile:
         photo = thumbnail(result.path, _PICTURE_SIZE)
     except PhotoError:  # Moved or changed since it was screened.
         return _Tile(result)
-    return _Tile(result, inline(photo), inline(heatmap.draw(photo, evidence)))
+    return _Tile(result, data_url(photo), data_url(heatmap.draw(photo, evidence)))

@@ -11,11 +11,11 @@ from herdlens.files.outputs import (
     MARK,
     OutputExistsError,
     check_folder,
-    head,
     is_replaceable,
+    read_head,
     write_output,
 )
-from herdlens.screening.discovery import HEATMAP_SUFFIX, is_heatmap, located
+from herdlens.screening.discovery import HEATMAP_SUFFIX, canonical_path, is_heatmap
 
 _MAX_NAME_BYTES = 220  # Leaves room for the suffixes within the usual limit of 255.
 
@@ -26,8 +26,10 @@ class HeatmapFolder:
     def __init__(self, folder: Path, paths: Sequence[str]) -> None:
         check_folder(folder)
         self._folder = folder
-        places = {_flat(path if os.path.isdir(path) else os.path.dirname(path)) for path in paths}
-        self._root = os.path.commonpath(list(places) or ["."])
+        folders = {
+            _rootless(path if os.path.isdir(path) else os.path.dirname(path)) for path in paths
+        }
+        self._root = os.path.commonpath(list(folders) or ["."])
 
     def has(self, photo: str) -> bool:
         """Whether a photo's heatmap is there."""
@@ -44,28 +46,29 @@ class HeatmapFolder:
             return True
         try:
             with write_output(path) as file:
-                heatmap.save(file, "JPEG", quality=88, comment=f"{MARK} for {_token(photo)}")
+                heatmap.save(file, "JPEG", quality=88, comment=f"{MARK} for {_path_hash(photo)}")
         except OutputExistsError:
             return False
         return True
 
     def _path_for(self, photo: str) -> Path:
-        target, token = self._folder / Path(_flat(photo)).relative_to(self._root), _token(photo)
+        target = self._folder / Path(_rootless(photo)).relative_to(self._root)
+        path_hash = _path_hash(photo)
         if len(os.fsencode(target.name)) > _MAX_NAME_BYTES:
-            return target.with_name(f"{target.name[:40]}-{token}{HEATMAP_SUFFIX}")
+            return target.with_name(f"{target.name[:40]}-{path_hash}{HEATMAP_SUFFIX}")
         plain = target.parent / (target.name + HEATMAP_SUFFIX)
         # Phones repeat names, so an earlier run may have put another photo's heatmap here.
-        if is_heatmap(plain) and token.encode() not in head(plain):
-            return target.with_name(f"{target.name}-{token}{HEATMAP_SUFFIX}")
+        if is_heatmap(plain) and path_hash.encode() not in read_head(plain):
+            return target.with_name(f"{target.name}-{path_hash}{HEATMAP_SUFFIX}")
         return plain
 
 
-def _token(photo: str) -> str:
+def _path_hash(photo: str) -> str:
     """Tells photos of one name apart, without giving their folders away."""
-    return hashlib.sha256(os.fsencode(located(photo))).hexdigest()[:12]
+    return hashlib.sha256(os.fsencode(canonical_path(photo))).hexdigest()[:12]
 
 
-def _flat(path: str) -> str:
+def _rootless(path: str) -> str:
     """A path from the top of the file system, with any Windows drive as its first folder."""
     drive, rest = os.path.splitdrive(os.path.abspath(path))
     return (drive.replace(":", "").replace("?", "") + rest).lstrip("/\\")

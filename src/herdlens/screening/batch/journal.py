@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from herdlens.errors import OutputError
-from herdlens.screening.discovery import located
+from herdlens.screening.discovery import canonical_path
 from herdlens.screening.result import Screening
 
 _SCHEMA = """
@@ -62,7 +62,7 @@ class Journal:
         with self._db:
             return self._db.executemany(
                 "INSERT OR IGNORE INTO photo (path, absolute) VALUES (?, ?)",
-                ((os.fsencode(path), os.fsencode(located(path))) for path in paths),
+                ((os.fsencode(path), os.fsencode(canonical_path(path))) for path in paths),
             ).rowcount
 
     def entries(self) -> Iterator[Entry]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL import ExifTags, Image
 
-_TURNS = {
+_TRANSPOSES = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -37,19 +37,19 @@ class Capture:
 
 def read_capture(image: Image.Image) -> Capture:
     """Read the EXIF of a loaded image."""
-    main = _directory(image, None)
-    gps = _directory(image, ExifTags.IFD.GPSInfo)
+    main = _read_ifd(image, None)
+    gps = _read_ifd(image, ExifTags.IFD.GPSInfo)
     latitude = _degrees(gps.get(_GPS.GPSLatitude), gps.get(_GPS.GPSLatitudeRef), "NS", 90)
     longitude = _degrees(gps.get(_GPS.GPSLongitude), gps.get(_GPS.GPSLongitudeRef), "EW", 180)
     # Cameras with no fix write zeros, or mark the measurement void.
     no_fix = latitude == longitude == 0 or gps.get(_GPS.GPSStatus) == "V"
     if no_fix or latitude is None or longitude is None:
         latitude = longitude = None
-    taken_at = _time(main | _directory(image, ExifTags.IFD.Exif))
-    return Capture(_TURNS.get(main.get(_Tag.Orientation, 1)), taken_at, latitude, longitude)
+    taken_at = _time(main | _read_ifd(image, ExifTags.IFD.Exif))
+    return Capture(_TRANSPOSES.get(main.get(_Tag.Orientation, 1)), taken_at, latitude, longitude)
 
 
-def _directory(image: Image.Image, ifd: ExifTags.IFD | None) -> dict[int, Any]:
+def _read_ifd(image: Image.Image, ifd: ExifTags.IFD | None) -> dict[int, Any]:
     try:
         if image.info.get("exif"):  # `getexif` would also obey a rotation in XMP. Viewers do not.
             exif = Image.Exif()

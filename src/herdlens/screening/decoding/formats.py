@@ -15,7 +15,7 @@ from typing import Any, cast
 from PIL import ExifTags, Image
 
 from herdlens.errors import PhotoError
-from herdlens.files.outputs import head
+from herdlens.files.outputs import read_head
 from herdlens.screening.decoding import truncation
 from herdlens.screening.decoding.large_jpeg import LargeJpegImageFile
 
@@ -105,7 +105,7 @@ def load(source: Path | bytes, min_side: int) -> Iterator[Loaded]:
 def is_photo(path: Path) -> bool:
     """Whether a file with some other extension starts as a photo does."""
     try:
-        name, _ = _identify(head(path))
+        name, _ = _identify(read_head(path))
     except PhotoError:
         return False
     return name != "TIFF" or not path.suffix  # Cameras' raw files start as TIFFs do.

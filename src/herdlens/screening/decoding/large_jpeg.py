@@ -8,7 +8,7 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 _MARKER = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])")  # Those that a length follows.
-_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_SOF_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 class LargeJpegImageFile(JpegImageFile):
@@ -39,7 +39,7 @@ class LargeJpegImageFile(JpegImageFile):
 
 def _size_offset(data: bytes) -> int:
     """Where the first frame's height and width stand, or the end of the data if it has none."""
-    place = 2
-    while (marker := _MARKER.search(data, place)) and marker[1][0] not in _FRAMES:
-        place = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2])
+    offset = 2
+    while (marker := _MARKER.search(data, offset)) and marker[1][0] not in _SOF_MARKERS:
+        offset = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2])
     return marker.end() + 3 if marker else len(data)  # Past the length and the depth.

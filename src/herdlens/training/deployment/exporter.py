@@ -52,8 +52,10 @@ _PRECISIONS: dict[Format, Precision] = {
     Format.INT8: "int8",
     Format.KIT: "int8",
 }
-# Mean changes in a probability that neither rounding, nor then int8 weights, can explain.
-_GROSS_DIFFERENCE, _OTHER_NETWORK = 0.1, 0.25
+#: The largest mean change in a probability that an export's lower precision can explain.
+_EXPORT_TOLERANCE = 0.1
+#: Past this mean change, a run's checkpoint is not the network that is in its int8 model file.
+_CHECKPOINT_TOLERANCE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +116,7 @@ def export(run: Run | None, request: Request, context: Context) -> Exported:
             EXPORT: (predictor, draft.stat().st_size),
         }
         checks = check(predictors, photos, truth, context.on_progress)
-        if not checks[model_column].mean_difference <= _OTHER_NETWORK:
+        if not checks[model_column].mean_difference <= _CHECKPOINT_TOLERANCE:
             raise TrainingError(
                 f"the weights of {name} do not give the answers of its model.onnx, "
                 "so nothing was written"
@@ -124,7 +126,7 @@ def export(run: Run | None, request: Request, context: Context) -> Exported:
             EXPORT: (predictor, 0),
         }
         direct = check(made_from, photos[:10], None, no_progress) if request.prune else checks
-        if not direct[EXPORT].mean_difference <= _GROSS_DIFFERENCE:
+        if not direct[EXPORT].mean_difference <= _EXPORT_TOLERANCE:
             raise TrainingError(
                 f"as {request.format}, the probabilities of {name} move by "
                 f"{direct[EXPORT].mean_difference:.2f} on average, so nothing was written"

@@ -1,4 +1,4 @@
-"""Running an export beside its source."""
+"""Parity checks: an export's answers, size and latency against those of its source."""
 
 import statistics
 import time
@@ -87,7 +87,7 @@ def check(
     checks, source = {}, None
     for name, (predictor, size) in predictors.items():
         answers, seconds = [], []
-        predictor(photos[0])  # The first call sets things up.
+        predictor(photos[0])  # Warm-up.
         for photo in photos:
             started = time.perf_counter()
             answers.append(predictor(photo))
@@ -95,12 +95,12 @@ def check(
             on_progress(f"Running the {name}", len(answers), len(photos))
         source = source or answers
         pairs = [(theirs, ours) for (theirs, _), (ours, _) in zip(source, answers, strict=True)]
-        chances, expected = (
+        probabilities, expected = (
             np.array([[row.get(finding) or 0.0 for finding in SCORED] for _, row in rows])
             for rows in (answers, source)
         )
-        gaps = np.abs(chances - expected).max(1)
-        guesses = [SCORED[index] for index in chances.argmax(1)]
+        differences = np.abs(probabilities - expected).max(1)
+        predicted = [SCORED[index] for index in probabilities.argmax(1)]
         checks[name] = Parity(
             megabytes=round(size / 1e6, 1),
             milliseconds=round(1000 * statistics.median(seconds), 1),
@@ -111,8 +111,8 @@ def check(
                     pairs, truth or [f for f, _ in source], strict=True
                 )
             ),
-            mean_difference=round(float(gaps.mean()), 6),
-            greatest_difference=round(float(gaps.max()), 6),
-            errors=sum(a != b for a, b in zip(guesses, truth, strict=True)) if truth else None,
+            mean_difference=round(float(differences.mean()), 6),
+            greatest_difference=round(float(differences.max()), 6),
+            errors=sum(a != b for a, b in zip(predicted, truth, strict=True)) if truth else None,
         )
     return checks

@@ -23,12 +23,16 @@ _RECOVERY_LR = 2e-4
 class _Probed(nn.Module):
     """The backbone, with a layer on each output that marks the channels which the heads read."""
 
-    def __init__(self, network: Network, blank: Tensor) -> None:
+    def __init__(self, network: Network, example_input: Tensor) -> None:
         super().__init__()
         self.network = network
-        features, pooled = self._outputs(blank)
-        wide = features.ndim == 4 and features.shape[1] == network.grid(features).shape[3]
-        first = nn.Conv2d(features.shape[1], 1, 1) if wide else nn.Linear(features.shape[-1], 1)
+        features, pooled = self._outputs(example_input)
+        channels_first = features.ndim == 4 and features.shape[1] == network.grid(features).shape[3]
+        first = (
+            nn.Conv2d(features.shape[1], 1, 1)
+            if channels_first
+            else nn.Linear(features.shape[-1], 1)
+        )
         self.probes = nn.ModuleList([first, nn.Linear(pooled.shape[1], 1)])
 
     def forward(self, photos: Tensor) -> list[Tensor]:
@@ -45,17 +49,19 @@ def prune(network: Network, share: float) -> None:
     Channels that the heads read stay, and so does attention, whose heads have a fixed width.
     """
     size = network.recipe.input_size
-    blank = torch.zeros(1, size, size, 3)
-    probed = _Probed(network.eval().requires_grad_(True), blank)
+    example_input = torch.zeros(1, size, size, 3)
+    probed = _Probed(network.eval().requires_grad_(True), example_input)
     weights = sum(parameter.numel() for parameter in network.parameters())
     names = {module: name for name, module in network.backbone.named_modules()}
     importance = torch_pruning.importance.GroupMagnitudeImportance(p=2)
     try:
-        graph = torch_pruning.DependencyGraph().build_dependency(probed, blank, verbose=False)
+        graph = torch_pruning.DependencyGraph().build_dependency(
+            probed, example_input, verbose=False
+        )
         for group in list(graph.get_all_groups(ignored_layers=list(probed.probes))):
             root, remove = group[0].dep.target.module, group[0].dep.handler
-            inner = isinstance(root, nn.Conv2d) or names.get(root, "").endswith("mlp.fc1")
-            if not inner or any(item.dep.target.module in probed.probes for item in group):
+            prunable = isinstance(root, nn.Conv2d) or names.get(root, "").endswith("mlp.fc1")
+            if not prunable or any(item.dep.target.module in probed.probes for item in group):
                 continue
             width = graph.get_out_channels(root)
             kept = max(1, round(width * (1 - share) / _ROUND_TO)) * _ROUND_TO
@@ -63,7 +69,7 @@ def prune(network: Network, share: float) -> None:
                 scores = importance(graph.get_pruning_group(root, remove, list(range(width))))
                 weakest = scores.argsort()[: width - kept].tolist()
                 graph.get_pruning_group(root, remove, weakest).prune()
-        network(blank)
+        network(example_input)
     except (AssertionError, IndexError, RuntimeError, ValueError) as error:
         raise TrainingError(f"{network.recipe.backbone} cannot be pruned: {error}") from error
     if sum(parameter.numel() for parameter in network.parameters()) == weights:

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from herdlens.errors import InputError, PhotoError
-from herdlens.files.html import inline, write_page
+from herdlens.files.html import data_url, write_page
 from herdlens.files.progress import OnProgress
 from herdlens.screening import heatmap
 from herdlens.screening.decoding.decode import decode
 from herdlens.screening.findings import FLAGGED
 from herdlens.screening.model import Model
-from herdlens.training.explain.deletion_test import (
+from herdlens.training.explain.deletion_metric import (
     RANDOM,
     SHARES,
     DeletionResult,
@@ -74,9 +74,9 @@ def explain(
         label, maps = prediction.top_class, {HEATMAP: prediction.evidence}
         if network is not None:
             maps.update([saliency_map(network, photo.pixels, model.metadata.classes.index(label))])
-        drawn = {name: inline(heatmap.draw(photo.preview, grid)) for name, grid in maps.items()}
+        drawn = {name: data_url(heatmap.draw(photo.preview, grid)) for name, grid in maps.items()}
         answer = f"{prediction.finding}; the likeliest class is {label.name}"
-        shown.append(PageRow(path.name, answer, {"Photo": inline(photo.preview), **drawn}))
+        shown.append(PageRow(path.name, answer, {"Photo": data_url(photo.preview), **drawn}))
         if label.finding in FLAGGED:
             rng = np.random.default_rng(zlib.crc32(photo.pixels.tobytes()))
             maps[RANDOM] = rng.random(prediction.evidence.shape, np.float32)

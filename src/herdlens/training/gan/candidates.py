@@ -16,7 +16,7 @@ from herdlens.dataset.collection import read_collection
 from herdlens.dataset.scan import Fingerprint, sha256_of
 from herdlens.errors import TrainingError
 from herdlens.files.atomic import atomic_write
-from herdlens.files.html import inline, write_page
+from herdlens.files.html import data_url, write_page
 from herdlens.files.outputs import check_report
 from herdlens.files.progress import OnProgress
 from herdlens.screening.decoding.decode import thumbnail
@@ -32,7 +32,7 @@ from herdlens.training.run_folder import read_record, write_record
 CANDIDATES, ACCEPTED, PAGE, LIST = "candidates", "accepted", "review.html", "candidates.json"
 #: A picture this closely correlated with a training photo, or its mirror image, copies it.
 COPY_CORRELATION = 0.9
-_AT_ONCE = 50
+_BATCH_SIZE = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +58,7 @@ def generate(folder: Path, count: int, seed: int, on_progress: OnProgress) -> li
     noise = torch.randn(count, LATENT, generator=torch.Generator().manual_seed(seed % 2**63))
     candidates: dict[str, Candidate] = {}
     for target, name in enumerate(classes):
-        for number, rows in enumerate(noise.split(_AT_ONCE)):
+        for number, rows in enumerate(noise.split(_BATCH_SIZE)):
             with torch.no_grad():
                 drawn = generator(rows, torch.full((len(rows),), target))
             pixels = ((drawn + 1) * 127.5).round().byte()
@@ -72,7 +72,7 @@ def generate(folder: Path, count: int, seed: int, on_progress: OnProgress) -> li
                     nearest=index,
                     copy=correlation >= COPY_CORRELATION,
                 )
-            done = target * count + number * _AT_ONCE + len(rows)
+            done = target * count + number * _BATCH_SIZE + len(rows)
             on_progress("Drawing", done, count * len(classes))
     earlier = read_record(folder / LIST) if (folder / LIST).exists() else {}
     write_record(folder / LIST, earlier | {path: c.copy for path, c in candidates.items()})
@@ -82,8 +82,8 @@ def generate(folder: Path, count: int, seed: int, on_progress: OnProgress) -> li
         "herdlens.training.gan",
         "review.html",
         classes={name: [c for c in shown if c.path.startswith(f"{name}/")] for name in classes},
-        picture=lambda c: inline(thumbnail(folder / CANDIDATES / c.path, SIZE)),
-        nearest=lambda c: inline(_image(real[c.nearest])),
+        picture=lambda c: data_url(thumbnail(folder / CANDIDATES / c.path, SIZE)),
+        nearest=lambda c: data_url(_image(real[c.nearest])),
     )
     return shown
 
@@ -125,11 +125,13 @@ def with_accepted(split: Split, folder: Path, task: TaskName) -> Split:
     """The split with a GAN's accepted pictures in `train`."""
     record = _record(folder)
     learned = set(record["photos_sha256"])
-    tainted = {split.groups[path] for path, f in split.fingerprints.items() if f.sha256 in learned}
+    seen_groups = {
+        split.groups[path] for path, f in split.fingerprints.items() if f.sha256 in learned
+    }
     held_out = [photo for photo in split.photos if photo.split != "train"]
     alike = split.among(held_out, record["perceptual_hashes"])
     pairs = zip(held_out, alike, strict=True)
-    if leaks := [photo for photo, seen in pairs if seen or split.groups[photo.path] in tainted]:
+    if leaks := [photo for photo, seen in pairs if seen or split.groups[photo.path] in seen_groups]:
         raise TrainingError(
             f"the GAN in {folder} learned from {len(leaks):,} photos that this run holds out, such "
             f"as {leaks[0].path}: train it with this run's photos, --task and --seed"

@@ -22,7 +22,7 @@ from herdlens.errors import CollectionError, TrainingError
 from herdlens.files.atomic import remove_drafts
 from herdlens.files.outputs import check_folder, is_empty
 from herdlens.files.parallel import map_in_order
-from herdlens.screening.findings import DISEASES
+from herdlens.screening.findings import DISEASES, listed_diseases
 from herdlens.screening.perceptual_hash import pack
 from herdlens.training.config.schema import TaskName
 from herdlens.training.data.images import load_square
@@ -35,9 +35,8 @@ from herdlens.training.models.devices import mixed_precision
 from herdlens.training.run_folder import read_record, write_record
 
 RECORD, CHECKPOINT, PHOTOS = "gan.json", "gan.pt", "photos.csv"
-_DIVERSITY_WEIGHT = (
-    10  # With no penalty for sameness, the generator settles on one picture a class.
-)
+#: With no diversity loss, the generator collapses to one picture for each class.
+_DIVERSITY_WEIGHT = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +64,9 @@ def train_gan(
         if photo.label.finding in DISEASES and not synthetic.is_marked(photo.metadata)
     ]
     if not real:
-        raise CollectionError("the training photos show no LSD or FMD for the GAN to learn")
+        raise CollectionError(
+            f"the training photos show no {listed_diseases('or')} for the GAN to learn"
+        )
     classes = sorted({photo.label.name for photo in real})
     record = {
         "settings": {k: v for k, v in dataclasses.asdict(settings).items() if k != "epochs"},
@@ -146,9 +147,9 @@ def _fit(
 
 def _diff_augment(pictures: Tensor) -> Tensor:
     """Shifted and lit at random, so that the discriminator cannot memorise a few hundred photos."""
-    most = SIZE // 8
-    padded = pad(pictures, (most,) * 4)
-    corners = torch.randint(2 * most + 1, (len(pictures), 2)).tolist()
+    max_shift = SIZE // 8
+    padded = pad(pictures, (max_shift,) * 4)
+    corners = torch.randint(2 * max_shift + 1, (len(pictures), 2)).tolist()
     moved = [p[:, y : y + SIZE, x : x + SIZE] for p, (y, x) in zip(padded, corners, strict=True)]
     return (
         torch.stack(moved) + (torch.rand(len(pictures), 1, 1, 1, device=pictures.device) - 0.5) / 2
@@ -156,12 +157,12 @@ def _diff_augment(pictures: Tensor) -> Tensor:
 
 
 def _diversity_loss(fake: Tensor, real: Tensor) -> Tensor:
-    """How much less a batch's pictures differ from each other than its photos do."""
-    drawn, taken = (
+    """A penalty for a fake batch whose pixels vary less than those of the real batch."""
+    fake_std, real_std = (
         (avg_pool2d(each.float(), 8).var(0, correction=0) + 1e-6).sqrt().mean()
         for each in (fake, real)
     )
-    return _DIVERSITY_WEIGHT * (1 - drawn / taken).relu()
+    return _DIVERSITY_WEIGHT * (1 - fake_std / real_std).relu()
 
 
 def _step(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:

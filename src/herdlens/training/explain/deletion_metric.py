@@ -38,10 +38,12 @@ def deletion_curve(
     size = len(photo.pixels)
     # Blur removes a lesion without the hard edges of a grey patch, which are evidence of their own.
     blurred = cv2.GaussianBlur(photo.pixels, (0, 0), size / 16)
-    heat = cv2.resize(grid, (size, size), interpolation=cv2.INTER_LINEAR)
-    places = np.argsort(np.argsort(-heat, None, "stable")).reshape(size, size, 1) / size**2
-    spoiled = (np.where(places < share, blurred, photo.pixels) for share in SHARES)
-    return [model.predict(each, min(photo.size)).probabilities[finding] or 0.0 for each in spoiled]
+    saliency = cv2.resize(grid, (size, size), interpolation=cv2.INTER_LINEAR)
+    ranks = np.argsort(np.argsort(-saliency, None, "stable")).reshape(size, size, 1) / size**2
+    perturbed = (np.where(ranks < share, blurred, photo.pixels) for share in SHARES)
+    return [
+        model.predict(each, min(photo.size)).probabilities[finding] or 0.0 for each in perturbed
+    ]
 
 
 def deletion_results(curves: Mapping[str, Sequence[Sequence[float]]]) -> dict[str, DeletionResult]:
