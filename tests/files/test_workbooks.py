@@ -1,3 +1,4 @@
+import gc
 import io
 import zipfile
 from datetime import UTC, date, datetime
@@ -59,6 +60,8 @@ def test_rows_past_a_sheets_end_go_on_in_another(monkeypatch):
     assert read(data) == {"A B": [["n"], [0], [1]], "A B (2)": [["n"], [2]], "a b (3)": [["m"]]}
 
 
-def test_text_too_long_for_a_cell_is_refused_not_cut():
+def test_text_too_long_for_a_cell_is_refused_not_cut(recwarn):
     with pytest.raises(OutputError, match="notes in row 2 of Reports"):
         written(Sheet("Reports", ["notes"], [{"notes": "x" * 32_768}]))
+    gc.collect()
+    assert not recwarn  # No temporary file was left open.

@@ -41,10 +41,10 @@ def write_workbook(sheets: Iterable[Sheet], file: IO[bytes]) -> None:
         book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         book.set_properties({"created": datetime(2000, 1, 1)})  # The same rows give the same bytes.
         writer = _SheetWriter(book)
-        for sheet in sheets:
-            writer.write(sheet)
         try:
-            book.close()
+            with book:  # Closing it also closes each sheet's temporary file, after an error too.
+                for sheet in sheets:
+                    writer.write(sheet)
         except FileCreateError as error:
             raise error.args[0] from None  # The OSError that it wraps.
 
