@@ -143,7 +143,7 @@ def test_a_merge_pools_two_cases_follow_up_and_a_separation_returns_it(hub, repo
     assert (imported(exported).added, cases()) == (2, [("lsd", "suspected")])
 
 
-def test_visits_that_find_sick_animals_keep_a_bout_going(hub):
+def test_visits_that_find_sick_animals_keep_an_episode_going(hub):
     report = hub.decide(hub.phone.send("lsd", observed_at=ago(50)))
     opened(hub, report).press("Save the visit", visited_on=ago(25), sick=3)
     assert case_of(hub.decide(hub.phone.send("lsd"))) == case_of(report)

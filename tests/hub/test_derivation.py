@@ -105,9 +105,11 @@ class History:
         for (farm, disease), rows in on_farm.items():
             reviewed = [row for row in rows if row[1]["state"] != "unreviewed"]
             apart = [row for row in rows if not any(is_near(row, r, disease) for r in reviewed)]
-            for bout in (*connected(reviewed, disease), *connected(apart, disease)):
-                state = max((said["state"] for _, said in bout), key=State.values.index)
-                found.append((f"Farm {farm}", disease, state, min(said["day"] for _, said in bout)))
+            for episode in (*connected(reviewed, disease), *connected(apart, disease)):
+                state = max((said["state"] for _, said in episode), key=State.values.index)
+                found.append(
+                    (f"Farm {farm}", disease, state, min(said["day"] for _, said in episode))
+                )
         return sorted(found)
 
     def position(self, report_id, arrival):

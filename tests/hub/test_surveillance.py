@@ -36,7 +36,7 @@ def test_which_reports_are_of_one_farm(hub):
     assert len({river, *distinct, farm(None, None)}) == 8
 
 
-def test_a_farm_counts_once_for_each_bout(hub):
+def test_a_farm_counts_once_for_each_episode(hub):
     first = hub.decide(hub.phone.send(observed_at=ago(100)), "suspected")
     hub.decide(hub.phone.send(observed_at=ago(80)), "lab-confirmed")
     for days in (110, 70):  # Unreviewed repeats neither count nor move the date.

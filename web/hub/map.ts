@@ -2,7 +2,7 @@
 
 import L from "leaflet";
 import "leaflet/dist/leaflet.css";
-import { type Country, loadCountries } from "./outlines";
+import { type Country, loadCountries } from "./country-borders";
 
 type Place = [number, number];
 type Disease = "lsd" | "fmd";

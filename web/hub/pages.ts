@@ -1,7 +1,7 @@
 /** What every page of the hub gets: local times and keys. The pages work without it. */
 
 import "./layout.css";
-import "./parts.css";
+import "./components.css";
 import "./figures.css";
 import "./cases.css";
 

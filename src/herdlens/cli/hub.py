@@ -156,7 +156,7 @@ def sitrep(
     """Write the situation report of a day or a week, to an .html or an .xlsx file."""
     with _opened(data, database):
         from herdlens.hub.sitrep.documents import WRITERS
-        from herdlens.hub.sitrep.figures import SitrepFilter
+        from herdlens.hub.sitrep.statistics import SitrepFilter
 
         period = {"day": day, "period": "week" if week else "day", "disease": disease}
         report = SitrepFilter(period | _area_query(country, area)).sitrep()

@@ -9,12 +9,12 @@ class HubConfig(AppConfig):
     name = "herdlens.hub"
 
     def ready(self) -> None:
-        from herdlens.hub import drafts
+        from herdlens.hub import form_drafts
         from herdlens.hub.cases import derivation
         from herdlens.hub.models.tracking import farms_changed
         from herdlens.hub.surveillance import events
 
-        user_logged_in.connect(drafts.on_signed_in)
+        user_logged_in.connect(form_drafts.on_signed_in)
         farms_changed.connect(derivation.on_farms_changed)
         post_migrate.connect(derivation.on_migrated, sender=self)
         derivation.case_raised.connect(events.on_case_raised)

@@ -24,8 +24,8 @@ from herdlens.hub.models import (
     User,
     Visit,
 )
-from herdlens.hub.pages import valid
 from herdlens.hub.reports.schema import digits
+from herdlens.hub.view_helpers import valid
 
 _GROUPS = {"confirmed": CONFIRMED, "reviewed": (State.SUSPECTED, *CONFIRMED)}
 _GROUP_CHOICES = [("reviewed", "Suspected or confirmed"), ("confirmed", "Confirmed, either way")]

@@ -5,19 +5,19 @@ from django.urls import path
 from django.views.generic import RedirectView
 
 from herdlens.hub import middleware
-from herdlens.hub.accounts import login, people, systems, teams
+from herdlens.hub.accounts import integrations, login, people, teams
 from herdlens.hub.api.root import api
 from herdlens.hub.cases import farm_views as farms
 from herdlens.hub.cases import views as cases
 from herdlens.hub.exchange import views as exchange
 from herdlens.hub.notifications import views as notifications
-from herdlens.hub.pages import ADMINISTRATORS, PUBLIC, SIGNED_IN, VETS, page
 from herdlens.hub.releases import views as releases
 from herdlens.hub.review import condition_views as conditions
 from herdlens.hub.review import views as review
 from herdlens.hub.runtime.health import healthz
 from herdlens.hub.sitrep import views as sitrep
 from herdlens.hub.surveillance import views as surveillance
+from herdlens.hub.view_helpers import ADMINISTRATORS, PUBLIC, SIGNED_IN, VETS, page
 
 handler400 = middleware.bad_request
 handler404 = middleware.page_not_found
@@ -109,12 +109,16 @@ urlpatterns = [
     page("conditions/", conditions.condition_list, "conditions", VETS, _BOTH),
     page(_CONDITION, conditions.edit, "condition", VETS, _BOTH),
     page(f"{_CONDITION}delete/", conditions.delete, "remove-condition", VETS, "POST"),
-    page("systems/", systems.systems, "systems", ADMINISTRATORS),
-    page("tokens/", systems.add_token, "add-token", ADMINISTRATORS, "POST"),
-    page("tokens/<int:token_id>/", systems.revoke_token, "revoke-token", ADMINISTRATORS, "POST"),
-    page("webhooks/", systems.add_webhook, "add-webhook", ADMINISTRATORS, "POST"),
-    page(f"{_WEBHOOK}ping/", systems.ping_webhook, "ping-webhook", ADMINISTRATORS, "POST"),
-    page(f"{_WEBHOOK}delete/", systems.remove_webhook, "remove-webhook", ADMINISTRATORS, "POST"),
+    page("systems/", integrations.systems, "systems", ADMINISTRATORS),
+    page("tokens/", integrations.add_token, "add-token", ADMINISTRATORS, "POST"),
+    page(
+        "tokens/<int:token_id>/", integrations.revoke_token, "revoke-token", ADMINISTRATORS, "POST"
+    ),
+    page("webhooks/", integrations.add_webhook, "add-webhook", ADMINISTRATORS, "POST"),
+    page(f"{_WEBHOOK}ping/", integrations.ping_webhook, "ping-webhook", ADMINISTRATORS, "POST"),
+    page(
+        f"{_WEBHOOK}delete/", integrations.remove_webhook, "remove-webhook", ADMINISTRATORS, "POST"
+    ),
     page("mail/", notifications.server, "mail", ADMINISTRATORS, _BOTH),
     page("mail/test/", notifications.send_test, "test-mail", ADMINISTRATORS, "POST"),
     page("mail/remove/", notifications.remove_server, "remove-mail", ADMINISTRATORS, "POST"),

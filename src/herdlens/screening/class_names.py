@@ -45,7 +45,7 @@ def _quoted(text: str) -> str:
 
 
 @functools.lru_cache(maxsize=4096)
-def squashed(name: str) -> str:
+def normalised(name: str) -> str:
     """A name without its case, spaces and punctuation."""
     return "".join(words(name))
 
@@ -61,7 +61,7 @@ def words(name: str) -> list[str]:
 def built_in_label(name: str) -> Label | None:
     """The class that a name stands for with no labels file, if any."""
     table, filler = _table()
-    bare = re.sub(r"^\d+", "", squashed(name))  # As in 0_normal.
+    bare = re.sub(r"^\d+", "", normalised(name))  # As in 0_normal.
     for word in ("", *filler):
         if not word and bare in table:
             return table[bare]
@@ -80,11 +80,11 @@ def _table() -> tuple[dict[str, Label], list[str]]:
         whole = (
             Label("lsd-skin", finding, "skin") if condition == "lsd" else Label(condition, finding)
         )
-        table |= dict.fromkeys(map(squashed, aliases), whole)
+        table |= dict.fromkeys(map(normalised, aliases), whole)
         if finding not in (*DISEASES, Finding.NO_SIGNS):
             continue
         for part, spellings in source["parts"].items():
-            for alias, word in itertools.product(map(squashed, aliases), spellings):
+            for alias, word in itertools.product(map(normalised, aliases), spellings):
                 label = Label(f"{condition}-{part}", finding, part)
                 table |= {alias + word: label, word + alias: label}
     return table, source["filler"]

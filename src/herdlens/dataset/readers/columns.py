@@ -2,7 +2,7 @@
 
 import re
 
-from herdlens.screening.class_names import squashed
+from herdlens.screening.class_names import normalised
 
 SPLITS = ("train", "val", "test")
 #: Photos that share a value in any of these stay on one side of a split.
@@ -38,16 +38,16 @@ _BLANKS = ("", "na", "none", "null", "nan", "unknown")
 
 def field_named(name: str) -> str:
     """The one name for a column or key, however it was written."""
-    return _BY_SPELLING.get(squashed(name)) or "_".join(name.casefold().split())
+    return _BY_SPELLING.get(normalised(name)) or "_".join(name.casefold().split())
 
 
 def split_named(name: str) -> str | None:
     """`train`, `val` or `test`, if that is what the name means."""
     return _SPLITS.get(
-        re.sub("^seg|(data|set|images|imgs|photos|split|dir)+$", "", squashed(name)[:40])
+        re.sub("^seg|(data|set|images|imgs|photos|split|dir)+$", "", normalised(name)[:40])
     )
 
 
 def identity(value: str) -> str | None:
     """An id in the form that is compared, or `None` for a placeholder such as N/A."""
-    return None if squashed(value) in _BLANKS else " ".join(value.casefold().split())
+    return None if normalised(value) in _BLANKS else " ".join(value.casefold().split())

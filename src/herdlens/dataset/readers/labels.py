@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from herdlens.errors import CollectionError
-from herdlens.screening.class_names import IGNORE, LABELS_FILE, built_in_label, class_name, squashed
+from herdlens.screening.class_names import (
+    IGNORE,
+    LABELS_FILE,
+    built_in_label,
+    class_name,
+    normalised,
+)
 from herdlens.screening.findings import DISEASES, Finding
 from herdlens.screening.metadata import Label
 
@@ -23,14 +29,14 @@ class Names:
     """The built-in table of names, under a collection's own and then the caller's."""
 
     def __init__(self, folders: Iterable[Path], overrides: Mapping[str, str]) -> None:
-        self._unmatched = {squashed(name): name for name in overrides}
+        self._unmatched = {normalised(name): name for name in overrides}
         files = [folder / LABELS_FILE for folder in folders]
         tables = [*((f"{file}: ", _read_table(file)) for file in files), ("", overrides)]
         self._own: dict[str, Label | None] = {}
         for where, name, value in ((w, *entry) for w, table in tables for entry in table.items()):
             meaning, texts = _parse_entry(where, name, value)
             label = built_in_label(meaning)
-            if label is None and squashed(meaning) != IGNORE:
+            if label is None and normalised(meaning) != IGNORE:
                 raise CollectionError(f"{where}cannot map {name!r} to {meaning!r}: use {_CHOICES}")
             if label and label.finding == Finding.OTHER_CONDITION and not built_in_label(name):
                 label = Label(class_name(name) or label.name, label.finding, **texts)
@@ -38,16 +44,16 @@ class Names:
                 raise CollectionError(
                     f"{where}{name!r} is not a new class, so it cannot have a title or advice"
                 )
-            self._own[squashed(name)] = label
+            self._own[normalised(name)] = label
 
     def label(self, name: str) -> Label | None:
         """The class that a name stands for, if it stands for one."""
-        self._unmatched.pop(squashed(name), None)
-        return self._own.get(squashed(name), built_in_label(name))
+        self._unmatched.pop(normalised(name), None)
+        return self._own.get(normalised(name), built_in_label(name))
 
     def maps(self, name: str) -> bool:
         """Whether the user said what this name means."""
-        return squashed(name) in self._own
+        return normalised(name) in self._own
 
     def unmatched(self) -> list[str]:
         """The caller's names that have not been looked up: typing slips, most likely."""

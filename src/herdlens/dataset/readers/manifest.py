@@ -19,7 +19,7 @@ from herdlens.errors import CollectionError
 from herdlens.files.outputs import write_output
 from herdlens.files.tables import CsvError, find_header, read_csv, unguarded, write_csv
 from herdlens.files.text import read_text
-from herdlens.screening.class_names import squashed
+from herdlens.screening.class_names import normalised
 
 MAX_BYTES = 200_000_000
 _MAX_VALUE = 100_000
@@ -69,7 +69,7 @@ def flattened(record: Mapping[str, Any], prefix: str = "", depth: int = 0) -> di
     columns: dict[str, str] = {}
     for key, value in record.items():
         if isinstance(value, dict) and depth < 4:
-            inner = "" if squashed(key) == "metadata" else f"{prefix}{key}_"
+            inner = "" if normalised(key) == "metadata" else f"{prefix}{key}_"
             columns |= flattened(value, inner, depth + 1)
         elif value is not None:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -114,7 +114,7 @@ def _csv_records(text: str, path: Path) -> Iterator[tuple[str, dict[str, str]]]:
 
 
 def _column(names: Iterable[str], spellings: Sequence[str]) -> str | None:
-    by_spelling = {squashed(name): name for name in names}
+    by_spelling = {normalised(name): name for name in names}
     return next((by_spelling[spelling] for spelling in spellings if spelling in by_spelling), None)
 
 

@@ -20,8 +20,8 @@ from herdlens.hub.accounts.tokens import digest
 from herdlens.hub.errors import GoneError
 from herdlens.hub.middleware import problem
 from herdlens.hub.models import Hub, Role, User, write_lock
-from herdlens.hub.pages import posted, status_of
 from herdlens.hub.runtime.config import current
+from herdlens.hub.view_helpers import posted, status_of
 
 _BACKEND = "django.contrib.auth.backends.ModelBackend"
 

@@ -8,8 +8,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from herdlens.hub.accounts.login import password_link
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.models import Report, Role, User, write_lock
-from herdlens.hub.pages import Request, paged, posted, status_of
 from herdlens.hub.reports import erasure
+from herdlens.hub.view_helpers import Request, paged, posted, status_of
 
 
 class UserCreateForm(forms.ModelForm):  # type: ignore[type-arg]

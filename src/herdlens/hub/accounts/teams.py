@@ -14,10 +14,10 @@ from django.utils import timezone
 
 from herdlens.hub.accounts import tokens
 from herdlens.hub.models import Invitation, Phone, Team, User, write_lock
-from herdlens.hub.pages import Request, paged, posted, status_of, valid
 from herdlens.hub.releases import publishing
 from herdlens.hub.reports import erasure
 from herdlens.hub.runtime.config import current
+from herdlens.hub.view_helpers import Request, paged, posted, status_of, valid
 
 
 def _reporter_field(help_text: str) -> "forms.ModelChoiceField[User]":

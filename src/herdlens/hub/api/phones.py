@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from herdlens.hub import limits
 from herdlens.hub.accounts import tokens
 from herdlens.hub.accounts.login import AddressThrottle
-from herdlens.hub.api.schemas import answers, binary_body
+from herdlens.hub.api.openapi import answers, binary_body
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.models import Phone
 from herdlens.hub.reports import intake

@@ -12,8 +12,8 @@ from herdlens._version import __version__
 from herdlens.hub.api import phones, systems
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.middleware import problem, unauthorized
-from herdlens.hub.pages import sentence
 from herdlens.hub.reports.schema import explain
+from herdlens.hub.view_helpers import sentence
 
 
 class _ObjectParser(Parser):

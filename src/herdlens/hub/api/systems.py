@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from herdlens.hub import limits
 from herdlens.hub.accounts import tokens
-from herdlens.hub.api.schemas import BINARY, answers, binary_body
+from herdlens.hub.api.openapi import BINARY, answers, binary_body
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.exchange.exporters import Row, rows
 from herdlens.hub.models import ApiToken, Cluster, Report

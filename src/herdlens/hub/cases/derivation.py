@@ -1,7 +1,7 @@
 """The one place that keeps cases and farms in step with reports, visits and samples.
 
 It runs at the end of any transaction that changed those: see `models.tracking`. What it writes
-follows from the rows that people entered, except for which `Case` row stands for which bout.
+follows from the rows that people entered, except for which `Case` row stands for which episode.
 """
 
 from collections import defaultdict
@@ -14,8 +14,8 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import F, Model
 from django.dispatch import Signal
 
-from herdlens.hub.cases import bouts
-from herdlens.hub.cases.bouts import STRENGTH, Bout, Sighting, disease_shown
+from herdlens.hub.cases import episodes
+from herdlens.hub.cases.episodes import STRENGTH, Episode, Sighting, disease_shown
 from herdlens.hub.cases.summary import area_of, summarise
 from herdlens.hub.models import (
     Case,
@@ -89,7 +89,7 @@ class _Derivation:
         reports = Report.objects.filter(farm__in=farms).select_related("team")
         self.farms = Farm.objects.in_bulk(farms)
         self.reports = {report.id: report for report in reports.order_by("received_at", "id")}
-        self.linked = bouts.linked_reports(self.reports)
+        self.linked = episodes.linked_reports(self.reports)
         self.cases = list(Case.all_objects.filter(farm__in=farms).order_by("id"))
         self.visits = _by_case(Visit.objects.filter(case__farm__in=farms))
         self.samples = _by_case(Sample.objects.filter(case__farm__in=farms))
@@ -99,23 +99,23 @@ class _Derivation:
     def run(self) -> list[tuple[Case, str]]:
         """Store what has changed. Returns the cases that are news, each with its earlier state."""
         orphans = self._pass_on_cases()
-        found = list(bouts.group(self._sightings()))
-        earlier = [self._state_before(bout) for bout in found]
+        found = list(episodes.group(self._sightings()))
+        earlier = [self._state_before(episode) for episode in found]
         leads = self._open_cases(found)
         case_of: dict[UUID, int] = {}
-        for bout, case in zip(found, leads, strict=True):
-            self._describe(bouts.cases_of(bout), bout, counted=True)
-            for sighting in bout:
+        for episode, case in zip(found, leads, strict=True):
+            self._describe(episodes.cases_of(episode), episode, counted=True)
+            for sighting in episode:
                 if sighting.report.id not in case_of or not sighting.sampled:
                     case_of[sighting.report.id] = case.id
-        placed = {case.id for bout in found for case in bouts.cases_of(bout)}
+        placed = {case.id for episode in found for case in episodes.cases_of(episode)}
         case_of = self._rule_out([c for c in self.cases if c.id not in placed]) | case_of
         self._store_cases(orphans, case_of)
         self._store_farms()
         return [
             (case, before)
-            for bout, case, before in zip(found, leads, earlier, strict=True)
-            if STRENGTH[case.state] > STRENGTH[before] and _is_news(case, bout)
+            for episode, case, before in zip(found, leads, earlier, strict=True)
+            if STRENGTH[case.state] > STRENGTH[before] and _is_news(case, episode)
         ]
 
     def _pass_on_cases(self) -> list[Case]:
@@ -168,42 +168,42 @@ class _Derivation:
         assert case.index_report_id is not None
         return self.reports[case.index_report_id]
 
-    def _state_before(self, bout: Bout) -> str:
+    def _state_before(self, episode: Episode) -> str:
         """The strongest state in which any of its reports was counted for this disease."""
-        ids = {s.report.case_id for s in bout} | {case.id for case in bouts.cases_of(bout)}
+        ids = {s.report.case_id for s in episode} | {case.id for case in episodes.cases_of(episode)}
         rows = [self.stored[each] for each in ids if each in self.stored]
-        states = [row["state"] for row in rows if row["disease"] == bout[0].disease]
+        states = [row["state"] for row in rows if row["disease"] == episode[0].disease]
         return str(max([State.REJECTED, *states], key=lambda state: STRENGTH[state]))
 
-    def _open_cases(self, found: list[Bout]) -> list[Case]:
-        """The row that stands for each bout, which is new if none of its reports opened one."""
+    def _open_cases(self, found: list[Episode]) -> list[Case]:
+        """The row that stands for each episode, which is new if none of its reports opened one."""
         new = []
-        for bout in found:
-            if not any(sighting.cases for sighting in bout):
+        for episode in found:
+            if not any(sighting.cases for sighting in episode):
                 first = min(
-                    bout, key=lambda s: (s.report.merged_into_id is not None, not s.reviewed)
+                    episode, key=lambda s: (s.report.merged_into_id is not None, not s.reviewed)
                 )
                 case = Case(index_report_id=first.report.id)
-                _assign(case, summarise(case, bout, [], []))
+                _assign(case, summarise(case, episode, [], []))
                 first.cases.append(case)
                 new.append(case)
         Case._base_manager.bulk_create(new)
         self.stored |= {case.id: _values(case) for case in new}
         self.cases += new
-        return [bouts.cases_of(bout)[0] for bout in found]
+        return [episodes.cases_of(episode)[0] for episode in found]
 
-    def _describe(self, rows: list[Case], bout: Bout, *, counted: bool) -> None:
-        """The first row gets the whole bout. Each of the others keeps only its own report."""
+    def _describe(self, rows: list[Case], episode: Episode, *, counted: bool) -> None:
+        """The first row gets the whole episode. Each of the others keeps only its own report."""
         case, *parts = rows
         visits = [visit for row in rows for visit in self.visits[row.id]]
         samples = [sample for row in rows for sample in self.samples[row.id]]
-        _assign(case, summarise(case, bout, sorted(visits, key=lambda v: v.id), samples))
+        _assign(case, summarise(case, episode, sorted(visits, key=lambda v: v.id), samples))
         case.counted, case.merged_into_id = counted, None
         for part in parts:
             _assign(part, summarise(part, self._alone(part, case.state), [], []))
             part.counted, part.merged_into_id = False, case.id
 
-    def _alone(self, case: Case, state: str) -> Bout:
+    def _alone(self, case: Case, state: str) -> Episode:
         report = self._index_of(case)
         return [Sighting(report, case.disease, state, [report])]
 
@@ -253,8 +253,8 @@ class _Derivation:
             unused.exclude(registered=True, visits__isnull=False).delete()
 
 
-def _is_news(case: Case, bout: Bout) -> bool:
-    lead = next(sighting for sighting in bout if sighting.report.id == case.report_id)
+def _is_news(case: Case, episode: Episode) -> bool:
+    lead = next(sighting for sighting in episode if sighting.report.id == case.report_id)
     return lead.sampled or lead.report.origin == Origin.PHONE or bool(lead.report.reviewed_by_id)
 
 

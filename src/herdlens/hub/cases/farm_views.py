@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from herdlens.files.tables import write_csv
 from herdlens.files.workbooks import Sheet, write_workbook
-from herdlens.hub import drafts
+from herdlens.hub import form_drafts
 from herdlens.hub.cases import farm_rows, services, zones
 from herdlens.hub.cases.forms import FarmForm, VisitForm
 from herdlens.hub.cases.views import get_case
@@ -21,9 +21,9 @@ from herdlens.hub.downloads import attachment, write_features
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.filters import FarmFilter
 from herdlens.hub.models import Case, Farm, Hub, Report, Visit, write_lock
-from herdlens.hub.pages import Request, paged, valid
 from herdlens.hub.reports import farms
 from herdlens.hub.reports.urgency import CONCERNS
+from herdlens.hub.view_helpers import Request, paged, valid
 
 
 class _ZoneFile(forms.Form):
@@ -59,7 +59,7 @@ def farm_detail(request: Request, farm_id: UUID, invalid: VisitForm | None = Non
             (visit, services.visit_counts(visit))
             for visit in visits.select_related("by", "case").reverse()
         ],
-        "visit": invalid or VisitForm(Visit(), drafts.take(request)),
+        "visit": invalid or VisitForm(Visit(), form_drafts.take(request)),
     }
     return render(request, "hub/cases/farm_detail.html", context, status=422 if invalid else 200)
 
@@ -74,7 +74,7 @@ def add_visit(request: Request, farm_id: UUID) -> HttpResponse:
 
 def new_herd(request: Request, *, bound: bool = False) -> HttpResponse:
     """A visit to a farm that may never have sent a report."""
-    typed = drafts.take(request)
+    typed = form_drafts.take(request)
     farm, visit = FarmForm({}, typed, bound=bound), VisitForm(Visit(), typed, bound=bound)
     if farm.is_valid() and visit.is_valid():
         with write_lock():

@@ -1,10 +1,10 @@
-"""What a case's row says, given its bout and its follow-up."""
+"""What a case's row says, given its episode and its follow-up."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from typing import Any, TypeVar
 
-from herdlens.hub.cases.bouts import STRENGTH, Bout
+from herdlens.hub.cases.episodes import STRENGTH, Episode
 from herdlens.hub.models import INCUBATION, Case, LabResult, Origin, Report, Sample, Visit
 from herdlens.hub.reports import herd
 
@@ -17,10 +17,10 @@ _T = TypeVar("_T")
 
 
 def summarise(
-    case: Case, bout: Bout, visits: Sequence[Visit], samples: Sequence[Sample]
+    case: Case, episode: Episode, visits: Sequence[Visit], samples: Sequence[Sample]
 ) -> dict[str, Any]:
     """The derived columns of `case`. Unreviewed reports add nothing to reviewed ones."""
-    counted = [sighting for sighting in bout if sighting.reviewed] or bout
+    counted = [sighting for sighting in episode if sighting.reviewed] or episode
     lead = max(counted, key=lambda s: (STRENGTH[s.state], s.report.merged_into_id is None))
     reports = [sighting.report for sighting in counted]
     # A report with no name or place borrows that of one merged with it, for as long as that lasts.
@@ -45,7 +45,7 @@ def summarise(
         "disease": lead.disease,
         "state": lead.state,
         "lab_result": LabResult.POSITIVE
-        if any(s.sampled for s in bout)
+        if any(s.sampled for s in episode)
         else _negative(own_samples),
         "serotype": (_first(serotypes) or "")[:200],
         "team_id": _first(report.team_id for report in sources),
@@ -83,7 +83,7 @@ def _counts(
 ) -> list[dict[str, Any]]:
     """A report can only raise a total, as it may be about one animal. A visit replaces a report's.
 
-    It does not lower an earlier visit's: animals that have recovered were still sick in this bout.
+    It does not lower an earlier visit's: animals that recovered were still sick in this episode.
     """
     events = [(r.observed_on or first_on, False, herd.reported_counts(r)) for r in reports]
     for visit in visits:

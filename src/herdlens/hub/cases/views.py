@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
 
-from herdlens.hub import drafts
+from herdlens.hub import form_drafts
 from herdlens.hub.cases import services, tasks, zones
 from herdlens.hub.cases.forms import AssignmentForm, ClosureForm, SampleForm, VisitForm
 from herdlens.hub.cases.summary import counts_on
@@ -19,9 +19,9 @@ from herdlens.hub.errors import RefusedError
 from herdlens.hub.filters import AreaFilter, CaseListFilter
 from herdlens.hub.forms import EditForm
 from herdlens.hub.models import Case, CaseEntry, Hub, Report, Sample, Visit, write_lock
-from herdlens.hub.pages import Request, paged_by_id, sentence, valid
 from herdlens.hub.reports.presenters import warning_signs
 from herdlens.hub.reports.urgency import CONCERNS
+from herdlens.hub.view_helpers import Request, paged_by_id, sentence, valid
 
 _MOST_TASKS = 15
 _DAYS_AHEAD = 7
@@ -64,7 +64,7 @@ def case_list(request: Request) -> HttpResponse:
 def case_detail(
     request: Request, case_id: int, invalid: EditForm | None = None, status: int = 200
 ) -> HttpResponse:
-    case, typed = get_case(case_id), drafts.take(request)
+    case, typed = get_case(case_id), form_drafts.take(request)
     rows = list(case.with_merged().select_related("assignee"))
     # A sample that proved this disease may have been taken for another.
     siblings = list(Case.all_objects.filter(index_report=case.index_report_id))
@@ -118,7 +118,7 @@ def reopen(request: Request, case_id: int) -> HttpResponse:
     with write_lock():
         services.reopen(get_case(case_id), request.user)
     messages.success(request, "The case is open again.")
-    return drafts.redirect_with(request, reverse("case", args=[case_id]))
+    return form_drafts.redirect_with(request, reverse("case", args=[case_id]))
 
 
 class RecordViews:
@@ -129,7 +129,7 @@ class RecordViews:
 
     def show(self, request: Request, record_id: int) -> HttpResponse:
         row = get_object_or_404(self._model, id=record_id)
-        return self._render(request, row, self._form_class(row, drafts.take(request)))
+        return self._render(request, row, self._form_class(row, form_drafts.take(request)))
 
     def save(self, request: Request, record_id: int) -> HttpResponse:
         with write_lock():
@@ -192,4 +192,4 @@ def _submit(
         messages.error(request, f"The {form.section} was not saved. The reason is beside it.")
         return case_detail(request, case_id, form, 422)
     messages.success(request, f"The {form.section} was saved.")
-    return drafts.redirect_with(request, reverse("case", args=[case_id]), form)
+    return form_drafts.redirect_with(request, reverse("case", args=[case_id]), form)

@@ -23,7 +23,7 @@ from herdlens.hub.reports import farms, intake, merging
 from herdlens.hub.reports.schema import SentReport, explain, storable
 
 #: Phones' reports wait for one such batch at most.
-_AT_ONCE = 500
+_BATCH_SIZE = 500
 _DELETED = "deleted from the hub earlier"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
@@ -106,9 +106,9 @@ def _import_rows(rows: list[Row], batch: Batch, outcome: Outcome, disease: str, 
     outcome.order = outcome.order or dates.order_of(rows)
     reader = records.Reader(outcome.order, disease, state)
     merges: dict[UUID, UUID] = {}
-    for start in range(0, len(rows), _AT_ONCE):
+    for start in range(0, len(rows), _BATCH_SIZE):
         read = []
-        for row in rows[start : start + _AT_ONCE]:
+        for row in rows[start : start + _BATCH_SIZE]:
             try:
                 if row.problem:
                     raise RefusedError(row.problem)

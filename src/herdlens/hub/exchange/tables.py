@@ -83,16 +83,16 @@ class _Columns:
     """Finds the hub's columns among a file's."""
 
     def __init__(self, names: tuple[str, ...]) -> None:
-        squashed = [re.sub("[^a-z0-9]", "", name.casefold()) for name in names]
+        normalised = [re.sub("[^a-z0-9]", "", name.casefold()) for name in names]
         self.positions: dict[str, int] = {}
         for column, spellings in _SPELLINGS.items():
-            if found := next((s for s in spellings.split() if s in squashed), None):
-                self.positions[column] = squashed.index(found)
-        if {"state", "status"} <= set(squashed):  # The first is then a part of a country.
-            self.positions["state"] = squashed.index("status")
+            if found := next((s for s in spellings.split() if s in normalised), None):
+                self.positions[column] = normalised.index(found)
+        if {"state", "status"} <= set(normalised):  # The first is then a part of a country.
+            self.positions["state"] = normalised.index("status")
         kinds = {EMPRES: _EMPRES_COLUMNS, SCREENING: {"path", "finding"}}
-        self.marks = {kind: "yes" for kind, needed in kinds.items() if needed <= set(squashed)}
-        if not {"farm", "farmname", "farmid"} & set(squashed):
+        self.marks = {kind: "yes" for kind, needed in kinds.items() if needed <= set(normalised)}
+        if not {"farm", "farmname", "farmid"} & set(normalised):
             # A source's later files have its columns, whatever they are called.
             columns = f"{zlib.crc32(' '.join(sorted(self.positions)).encode()):x}"
             self.marks[OUTBREAK_IN] = EMPRES if EMPRES in self.marks else f"columns {columns}"

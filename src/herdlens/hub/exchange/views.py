@@ -13,8 +13,8 @@ from herdlens.hub.errors import RefusedError
 from herdlens.hub.exchange import collection, exporters, importers
 from herdlens.hub.filters import CaseListFilter, ReportFilter
 from herdlens.hub.models import Batch, Disease, State
-from herdlens.hub.pages import Request, posted, sentence, status_of, valid
 from herdlens.hub.reports import erasure
+from herdlens.hub.view_helpers import Request, posted, sentence, status_of, valid
 
 _AS_IT_SAYS = ("", "As the file says")
 _MOST_PROBLEMS = 1000

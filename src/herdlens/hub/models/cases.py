@@ -43,7 +43,7 @@ class _CountedCases(models.Manager["Case"]):
 
 
 class Case(Placed, InArea, Tracked):
-    """One bout of one disease on one farm, however many reports tell of it.
+    """One episode of one disease on one farm, however many reports tell of it.
 
     A row outlasts changes to its reports. One that is ruled out, or has become part of another,
     is kept with its follow-up but not counted, and `objects` leaves it out.
@@ -146,7 +146,7 @@ class Visit(Tracked):
     visited_on = models.DateField()
     by = models.ForeignKey(User, models.PROTECT, null=True, related_name="visits")
     examined = models.IntegerField(null=True)
-    # These are totals for the bout so far.
+    # These are totals for the episode so far.
     at_risk = models.IntegerField(null=True)
     sick = models.IntegerField(null=True)
     dead = models.IntegerField(null=True)

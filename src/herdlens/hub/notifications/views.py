@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from herdlens.hub.models import MailServer, User, write_lock
 from herdlens.hub.notifications import mail
-from herdlens.hub.pages import Request, posted, status_of
+from herdlens.hub.view_helpers import Request, posted, status_of
 
 
 class _PreferencesForm(forms.ModelForm):  # type: ignore[type-arg]

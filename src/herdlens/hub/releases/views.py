@@ -11,9 +11,9 @@ from django.shortcuts import redirect, render
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.filters import ReportFilter
 from herdlens.hub.models import Phone, Release
-from herdlens.hub.pages import Request, posted, sentence, status_of
 from herdlens.hub.phone_app import model_record
 from herdlens.hub.releases import accuracy, publishing
+from herdlens.hub.view_helpers import Request, posted, sentence, status_of
 
 _MAX_MODELS = 20
 

@@ -7,7 +7,7 @@ from django.db.models import ProtectedError, QuerySet
 from herdlens.hub.models import Batch, Erased, Invitation, Origin, Phone, Report, User, write_lock
 from herdlens.hub.reports import photos
 
-_AT_ONCE = 500
+_BATCH_SIZE = 500
 
 
 def erase(reports: QuerySet[Report]) -> int:
@@ -75,7 +75,7 @@ def _delete_records(reports: QuerySet[Report], *, remember: bool) -> int:
     count = 0
     while True:
         with write_lock():
-            ids = list(reports.values_list("id", flat=True)[:_AT_ONCE])
+            ids = list(reports.values_list("id", flat=True)[:_BATCH_SIZE])
             if not ids:
                 return count
             if remember:

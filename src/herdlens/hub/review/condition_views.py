@@ -11,8 +11,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from herdlens.hub.forms import EditForm, text_area
 from herdlens.hub.models import Condition, Photo, write_lock
-from herdlens.hub.pages import Request, paged, status_of
 from herdlens.hub.review import conditions
+from herdlens.hub.view_helpers import Request, paged, status_of
 
 
 class ConditionForm(EditForm):

@@ -3,7 +3,7 @@
 from django.core.exceptions import ValidationError
 
 from herdlens.hub.models import Condition, Photo, Report, write_lock
-from herdlens.screening.class_names import IGNORE, built_in_label, class_name, squashed
+from herdlens.screening.class_names import IGNORE, built_in_label, class_name, normalised
 from herdlens.screening.findings import Finding
 
 _MAX_LABEL = 60
@@ -13,13 +13,15 @@ def validate_name(name: str) -> None:
     """Training would take a name such as Normal for the class that it already knows by it."""
     if not 0 < len(class_name(name)) <= _MAX_LABEL:
         raise ValidationError(f"Give a name of up to {_MAX_LABEL} letters.")
-    if built_in_label(name) or squashed(name) == IGNORE:
+    if built_in_label(name) or normalised(name) == IGNORE:
         raise ValidationError("That is not the name of another condition. Give one like ringworm.")
 
 
 def find(name: str) -> Condition | None:
     """As in a collection, case, spaces and punctuation do not count."""
-    return next((c for c in Condition.objects.all() if squashed(c.label) == squashed(name)), None)
+    return next(
+        (c for c in Condition.objects.all() if normalised(c.label) == normalised(name)), None
+    )
 
 
 def get_or_create(name: str) -> Condition:

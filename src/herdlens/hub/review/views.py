@@ -11,16 +11,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.html import format_html
 
-from herdlens.hub import drafts
+from herdlens.hub import form_drafts
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.filters import QueueFilter
 from herdlens.hub.forms import EditForm
 from herdlens.hub.models import Photo, Report, User
-from herdlens.hub.pages import Request, paged_by_id, sentence, valid, with_query
 from herdlens.hub.reports import erasure, merging, photos, presenters
 from herdlens.hub.reports.urgency import CONCERNS
 from herdlens.hub.review import services
 from herdlens.hub.review.forms import CorrectionForm, MergeForm, VerdictForm, VersionForm
+from herdlens.hub.view_helpers import Request, paged_by_id, sentence, valid, with_query
 
 _FORMS = (VerdictForm, CorrectionForm, MergeForm)
 
@@ -50,7 +50,7 @@ def report(
     }
     merged = []
     if request.user.reviews:
-        typed, merged = drafts.take(request), list(shown.merged.all())
+        typed, merged = form_drafts.take(request), list(shown.merged.all())
         same_farm = shown.farm.reports.filter(merged_into=None).exclude(id=shown.id)
         context |= {
             **{form.section: form(shown, typed) for form in _FORMS},
@@ -182,7 +182,7 @@ def _refused(request: Request, report_id: UUID, error: RefusedError) -> HttpResp
 
 
 def _back(request: Request, report_id: UUID, *saved: EditForm) -> HttpResponse:
-    return drafts.redirect_with(request, _address(request, report_id), *saved)
+    return form_drafts.redirect_with(request, _address(request, report_id), *saved)
 
 
 def _version(request: Request) -> int:

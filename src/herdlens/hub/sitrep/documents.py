@@ -11,7 +11,7 @@ from herdlens.files.workbooks import Sheet, write_workbook
 from herdlens.hub.cases.rows import CASE_COLUMNS
 from herdlens.hub.models import Case, Disease, State
 from herdlens.hub.sitrep import static_map
-from herdlens.hub.sitrep.figures import CURVE_DAYS, FIGURES, Sitrep
+from herdlens.hub.sitrep.statistics import CURVE_DAYS, FIGURES, Sitrep
 from herdlens.hub.surveillance import curves
 
 #: A situation report is passed on, so it has no phone numbers and names no vet.

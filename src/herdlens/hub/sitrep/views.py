@@ -8,9 +8,9 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from herdlens.hub.downloads import attachment
-from herdlens.hub.pages import Request, valid
 from herdlens.hub.sitrep import documents
-from herdlens.hub.sitrep.figures import SitrepFilter
+from herdlens.hub.sitrep.statistics import SitrepFilter
+from herdlens.hub.view_helpers import Request, valid
 
 _MOST_ROWS = 200
 

@@ -16,7 +16,7 @@ _MOST_SQUARES_ACROSS = 64
 _ZONES_FROM_ZOOM = 6
 _MOST_ZONES = 300
 _MOST_CLUSTERS = 200
-_LISTED_AT_ONCE = 25
+_PAGE_SIZE = 25
 _KM_A_DEGREE = 111
 
 
@@ -86,7 +86,7 @@ def circles(clusters: QuerySet[Cluster], view: dict[str, Any]) -> list[dict[str,
 def listed(cases: QuerySet[Case], square: dict[str, Any]) -> QuerySet[Case]:
     """The next few cases in one square."""
     inside = _in_squares(cases, square).filter(row=square["row"], column=square["column"])
-    return latest(inside, _LISTED_AT_ONCE, square["offset"] or 0)
+    return latest(inside, _PAGE_SIZE, square["offset"] or 0)
 
 
 def latest(cases: QuerySet[Case], count: int, offset: int = 0) -> QuerySet[Case]:

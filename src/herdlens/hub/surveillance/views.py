@@ -16,9 +16,9 @@ from herdlens.hub.cases.derivation import outdate_clusters
 from herdlens.hub.filters import CaseFilter
 from herdlens.hub.middleware import POLICY
 from herdlens.hub.models import INCUBATION, Case, Cluster, Disease, Hub, Report, State, write_lock
-from herdlens.hub.pages import Request, paged, posted, status_of, valid
 from herdlens.hub.surveillance import curves, map_layers
 from herdlens.hub.surveillance.clusters import MIN_FARMS, is_active
+from herdlens.hub.view_helpers import Request, paged, posted, status_of, valid
 
 _ZONES = ("protection", "surveillance")
 _TILES = re.compile(r"(https?://[a-z0-9.-]+(?::\d+)?)/(?=.*\{z\})(?=.*\{x\})(?=.*\{y\})\S+")

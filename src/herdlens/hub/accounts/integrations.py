@@ -14,9 +14,9 @@ from django.utils import timezone
 
 from herdlens.hub.accounts import tokens
 from herdlens.hub.models import ApiToken, Delivery, Webhook
-from herdlens.hub.pages import Request, status_of
 from herdlens.hub.runtime.config import current
 from herdlens.hub.surveillance import webhooks
+from herdlens.hub.view_helpers import Request, status_of
 
 _SECRET_COOKIE = "herdlens_secret"
 _SECRET_SECONDS = 120

@@ -1,4 +1,4 @@
-"""Which reports tell of one bout of disease. docs/hub-cases.md gives the rules."""
+"""Which reports tell of one episode of disease. docs/hub-cases.md gives the rules."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,7 +21,7 @@ class Sighting:
     state: str
     #: The report with all that are linked to it by merges. The one that they lead to is first.
     linked: list[Report]
-    #: The day by which it is put in a bout.
+    #: The day by which it is put in an episode.
     day: date | None = None
     #: The cases that this report opened.
     cases: list[Case] = field(default_factory=list)
@@ -34,7 +34,7 @@ class Sighting:
         return self.state != State.UNREVIEWED
 
 
-Bout = list[Sighting]
+Episode = list[Sighting]
 
 
 def disease_shown(report: Report) -> str:
@@ -59,17 +59,17 @@ def linked_reports(reports: Mapping[UUID, Report]) -> dict[UUID, list[Report]]:
     return linked
 
 
-def group(sightings: Iterable[Sighting]) -> Iterator[Bout]:
-    """Each farm's sightings of each disease, split into bouts that are in order of date."""
+def group(sightings: Iterable[Sighting]) -> Iterator[Episode]:
+    """Each farm's sightings of each disease, split into episodes that are in order of date."""
     by_farm = defaultdict(list)
     for sighting in sightings:
         sighting.day = _day(sighting)
         by_farm[sighting.linked[0].farm_id, sighting.disease].append(sighting)
     for alike in by_farm.values():
         alike.sort(key=lambda s: (s.day or date.max, s.report.received_at, s.report.id))
-        # An unreviewed report never moves or joins up the bouts that vets have reviewed.
+        # An unreviewed report never moves or joins up the episodes that vets have reviewed.
         reviewed = _runs([sighting for sighting in alike if sighting.reviewed])
-        apart: Bout = []
+        apart: Episode = []
         for sighting in alike:
             if not sighting.reviewed:
                 run = next((run for run in reversed(reviewed) if run.takes(sighting)), None)
@@ -77,24 +77,24 @@ def group(sightings: Iterable[Sighting]) -> Iterator[Bout]:
         yield from (run.sightings for run in (*reviewed, *_runs(apart)))
 
 
-def cases_of(bout: Bout) -> list[Case]:
-    """The rows that its reports opened. The first stands for the bout, and a merge keeps it so."""
-    rows = [(s.report.merged_into_id is not None, case) for s in bout for case in s.cases]
+def cases_of(episode: Episode) -> list[Case]:
+    """The rows that its reports opened. The first stands for the episode, even after a merge."""
+    rows = [(s.report.merged_into_id is not None, case) for s in episode for case in s.cases]
     return [case for _, case in sorted(rows, key=lambda row: (row[0], row[1].id))]
 
 
 def _day(sighting: Sighting) -> date | None:
-    """Merged reports of one disease share a day, so that they fall in one bout."""
+    """Merged reports of one disease share a day, so that they fall in one episode."""
     alike = (r for r in sighting.linked if disease_shown(r) == sighting.disease)
     days = (report.observed_on for report in (*alike, sighting.report, *sighting.linked))
     return next(filter(None, days), None)
 
 
 class _Run:
-    """A bout as it grows."""
+    """An episode as it grows."""
 
     def __init__(self, first: Sighting) -> None:
-        self.sightings: Bout = []
+        self.sightings: Episode = []
         self._gap, self._start = INCUBATION[first.disease], first.day
         self._end: date | None = None
         self._closed_on: date | None = None

@@ -16,8 +16,8 @@ from herdlens.hub.cases.summary import counts_on
 from herdlens.hub.filters import DiseaseFilter
 from herdlens.hub.forms import PastDayField
 from herdlens.hub.models import CONFIRMED, Case, State
-from herdlens.hub.pages import valid
 from herdlens.hub.surveillance.curves import REVIEWED, Bins
+from herdlens.hub.view_helpers import valid
 
 ANIMALS = ("at_risk", "sick", "dead")
 FIGURES = ("new", "active", "closed", "confirmed", *ANIMALS)

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import URLPattern, is_valid_path, path, reverse
 
-from herdlens.hub import drafts
+from herdlens.hub import form_drafts
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.middleware import problem
 from herdlens.hub.models import Role, User
@@ -48,8 +48,8 @@ def page(
             if not isinstance(request.user, User):
                 if "GET" in allowed:
                     return redirect_to_login(request.get_full_path())
-                if drafts.has_edit_form(request):
-                    return drafts.sign_in_again(request, _page_above(request))
+                if form_drafts.has_edit_form(request):
+                    return form_drafts.sign_in_again(request, _page_above(request))
                 return redirect_to_login(_page_above(request))
             if request.user.role not in roles:
                 return problem(request, 403, "Your role does not allow this.")
