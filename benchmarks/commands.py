@@ -1,4 +1,4 @@
-"""Every command that no other benchmark times. Usage: python benchmarks/commands.py MESSY_PHOTOS
+"""The toolkit's commands. Usage: python benchmarks/commands.py MESSY_PHOTOS
 
 The small input is one photo or a few. The large one is the whole folder.
 """

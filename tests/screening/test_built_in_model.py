@@ -7,6 +7,7 @@ import pytest
 from pictures import encoded
 from PIL import Image, ImageFilter
 
+from herdlens.screening.findings import FLAGGED
 from herdlens.screening.perceptual_hash import HashIndex, perceptual_hash
 
 COLLECTIONS = ("cattle-photos", "farm-photos")
@@ -49,6 +50,17 @@ def test_badly_blurred_photos_are_never_cleared(built_in, sample):
     blurred = (p.filter(ImageFilter.GaussianBlur(r * max(p.size))) for p in sample for r in radii)
     findings = {result.finding for result in built_in.screen_many(map(encoded, blurred))}
     assert findings.isdisjoint({"no-signs", "not-cattle"})
+
+
+def test_photos_at_a_quarter_of_their_brightness_are_flagged_or_retaken(built_in, sample):
+    for result in built_in.screen_many(np.asarray(photo) // 4 for photo in sample):
+        assert result.finding in FLAGGED or result.reason == "too dark"
+
+
+def test_the_model_describes_itself_in_plain_words(built_in):
+    assert built_in.model.metadata.card.description.startswith(
+        "This model looks for signs of lumpy skin disease and foot-and-mouth disease in cattle."
+    )
 
 
 def test_neighbours_and_invisible_changes_do_not_move_an_answer(built_in, sample):

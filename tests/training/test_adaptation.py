@@ -11,14 +11,15 @@ from herdlens.dataset.collection import read_collection
 from herdlens.screening.decoding.decode import decode, thumbnail
 from herdlens.screening.perceptual_hash import HashIndex, perceptual_hash
 from herdlens.training.config.recipes import ADAPT
-from herdlens.training.models.adapter import KEPT, AdaptedNetwork, built_in_network
+from herdlens.training.models.adapter import KEPT, AdaptedNetwork
+from herdlens.training.models.built_in import load_built_in
 from herdlens.training.run import fit_centroids
 
 
 def test_the_recovered_network_is_the_built_in_one(built_in):
     pixels = np.array(picture(size=(224, 224)))
     with torch.no_grad():
-        logits, _, embedding = built_in_network()(torch.tensor(pixels)[None])
+        logits, _, embedding = load_built_in()[0](torch.tensor(pixels)[None])
     prediction = built_in.model.predict(pixels, 224)
     chances = (logits[0] / built_in.model.metadata.thresholds.temperature).softmax(0)
     np.testing.assert_allclose(chances, list(prediction.class_probabilities.values()), atol=1e-4)
@@ -30,7 +31,7 @@ def test_new_heads_cannot_move_not_cattle_and_a_dropped_disease_stays_flagged(bu
     network, photos = AdaptedNetwork(ADAPT, [*KEPT, *taught], taught), torch.zeros(1, 224, 224, 3)
     torch.nn.init.normal_(network.photo_head.weight)
     with torch.no_grad():
-        new, old = network(photos)[0][0], built_in_network()(photos)[0][0]
+        new, old = network(photos)[0][0], load_built_in()[0](photos)[0][0]
     names = [label.name for label in built_in.model.metadata.classes]
     dropped = [names.index(name) for name in ("fmd-foot", "fmd-mouth", "other-condition")]
     expected = [old[names.index("not-cattle")], old[dropped].logsumexp(0)]

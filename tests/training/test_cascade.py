@@ -56,7 +56,7 @@ def test_the_graph_takes_only_the_looks_that_a_photo_needs(cascade, graph, red, 
             assert answer.pending
             answer = cascade.step(torch.tensor(number), answer, triage, photo)
         assert not answer.pending
-        assert (answer.probabilities @ cascade.flagged > 0.5) == sick
+        assert (answer.probabilities @ cascade.flagged > 0.25) == sick
         np.testing.assert_allclose(
             cascade(photo[None])[0][0].exp(), answer.probabilities, atol=1e-6
         )
@@ -109,3 +109,5 @@ def test_the_cascade_recipe_runs_from_photos_to_an_export(run, photos, tmp_path)
     )
     exported = run("export", tmp_path, "--format=onnx-fp16", "-o", tmp_path / "half.onnx")
     assert exported.code == 0, exported.words
+    pruned = run("export", tmp_path, "--format=onnx-int8", "--prune=0.3", "-o", tmp_path / "p.onnx")
+    assert "prune one of its members" in pruned.words

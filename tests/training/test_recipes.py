@@ -106,7 +106,10 @@ def test_paper_b_recipes_follow_the_paper(name):
 @pytest.mark.parametrize(("name", "black", "white"), [("mobilenetv2", -1, 1), ("resnet50", 0, 1)])
 def test_pixels_are_scaled_as_each_paper_says(name, black, white):
     network = Network(dataclasses.replace(RECIPES[name], pretrained=False, input_size=32), 2)
-    assert ((torch.tensor([0, 255]) - network.mean) / network.std).tolist() == [black, white]
+    assert ((torch.tensor([0, 255]) - network.mean) / network.std).flatten().tolist() == [
+        black,
+        white,
+    ]
 
 
 def screens_and_evaluates(run, photos, folder):

@@ -36,7 +36,7 @@ def explain(
         from herdlens.files.json_reports import check_outputs, write_json
         from herdlens.training.data.images import evenly_spaced
         from herdlens.training.explain import explanation as explaining
-        from herdlens.training.models.adapter import built_in_network
+        from herdlens.training.models.built_in import load_built_in
         from herdlens.training.run_folder import Run
 
     check_outputs(explaining.KIND, output, report)
@@ -51,7 +51,7 @@ def explain(
             sick = [p.path for p in trained.photos("val") if p.label.finding in FLAGGED]
             paths = evenly_spaced(sick, _SAMPLE)
     elif photos:
-        model, network = Model(), built_in_network()
+        model, network = Model(), load_built_in()[0]
     else:
         raise InputError(f"name the photos to explain, after {BUILT_IN}")
     with progress() as show:

@@ -55,7 +55,7 @@ class Thresholds:
     clear: float = 0.1
     min_short_side: float = 112
     #: The grey level, of 255, that the brightest tenth of the picture must reach.
-    min_highlights: float = 45
+    min_highlights: float = 70
     #: The grey level that the darkest tenth must stay under.
     max_shadows: float = 215
     #: Standard deviation of grey levels. Below it the picture is blank.

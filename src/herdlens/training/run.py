@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from herdlens.dataset.collection import Photo
 from herdlens.screening.findings import DISEASES, Finding
 from herdlens.screening.metadata import Label, Metadata, Thresholds
-from herdlens.screening.model import Model
 from herdlens.training.config.recipes import teacher_of
 from herdlens.training.config.schema import BUILT_IN, Recipe
 from herdlens.training.data.images import evenly_spaced
@@ -25,16 +24,16 @@ from herdlens.training.engine.learning_curves import write_curves
 from herdlens.training.engine.out_of_fold import out_of_fold_logits
 from herdlens.training.engine.trainer import fit_averaged
 from herdlens.training.export.onnx_graph import export_network
-from herdlens.training.models import param_groups
-from herdlens.training.models.adapter import KEPT, AdaptedNetwork, create_network
-from herdlens.training.models.network import Network
-from herdlens.training.run_folder import MODEL, TEACHER, cross_fit_folds, record_run
-from herdlens.training.run_model import (
+from herdlens.training.model_writer import (
     CalibratedNetwork,
     score_on_val,
     training_photos,
     write_run_model,
 )
+from herdlens.training.models import param_groups
+from herdlens.training.models.adapter import KEPT, AdaptedNetwork, create_network
+from herdlens.training.models.network import Network
+from herdlens.training.run_folder import MODEL, TEACHER, cross_fit_folds, record_run
 
 _ENOUGH_TO_CALIBRATE = 30
 _CENTROID_PHOTOS = 50  # Of a class: enough to place its mean embedding.
@@ -118,9 +117,9 @@ def _on_val(
 ) -> CalibratedNetwork:
     recipe, val = network.recipe, split.part("val")
     scored = score_on_val(network, classes, recipe.input_size, val, recipe.targets, context)
-    if recipe.backbone != BUILT_IN:
+    if not isinstance(network, AdaptedNetwork):
         return scored
-    parent = Model().metadata
+    parent = network.parent
     thresholds = _adapted_thresholds(scored.logits, split, classes, recipe, parent, context)
     return replace(scored, thresholds=thresholds, parent=parent)
 

@@ -25,6 +25,8 @@ _FIELD_VIEWS = FieldAugmentation(
     splash_chance=0.07,
     clutter_chance=0.15,
 )
+
+# The built-in model.
 FIELD = replace(
     DINOV2,
     name="field",
@@ -62,7 +64,6 @@ DISTILLED = replace(
     distillation=Distillation(teacher="vit_base_patch14_dinov2.lvd142m", smallest_size=112),
 )
 
-# The built-in model.
 CASCADE = EnsembleRecipe(name="cascade", members=(DISTILLED, EXPERT), kind="cascade")
 
 # A new head over the built-in model, which stays frozen.

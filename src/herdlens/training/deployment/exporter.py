@@ -40,7 +40,9 @@ from herdlens.training.ensemble.run import networks_of
 from herdlens.training.export.model_file import write_model
 from herdlens.training.export.onnx_graph import export_network
 from herdlens.training.export.quantisation import Precision
-from herdlens.training.models.adapter import built_in_network, check_can_relearn
+from herdlens.training.models.adapter import check_can_relearn
+from herdlens.training.models.built_in import load_built_in
+from herdlens.training.models.cascade import Cascade
 from herdlens.training.models.network import Network
 from herdlens.training.run_folder import RECORD, Run
 
@@ -95,7 +97,7 @@ def export(run: Run | None, request: Request, context: Context) -> Exported:
     model, name = (run.model, str(run.folder)) if run else (Model(), "the built-in model")
     model_column = MODEL_FILE if run else BUILT_IN_FILE
     photos, truth = _photos(run, model.metadata.input_size, request, context)
-    network, members = networks_of(run) if run else (built_in_network(), [])
+    network, members = networks_of(run) if run else (load_built_in()[0], [])
     # The rules are exported afresh, so the outputs follow today's table and not the model's.
     labels = OutputLabels()
     metadata = dataclasses.replace(model.metadata, output_labels=labels)
@@ -198,6 +200,11 @@ def _prune(
     """Prune and retrain the network's members in place, and return its new metadata."""
     classes, size = metadata.classes, metadata.input_size
     train, val = run.unchanged_photos("train"), run.unchanged_photos("val")
+    if isinstance(network, Cascade):
+        raise TrainingError(
+            f"{run.folder} is a cascade, whose routing holds only for its networks as they are: "
+            "prune one of its members, in the folders inside it"
+        )
     if members[0].recipe.cross_fit:
         raise TrainingError(
             f"{run.folder} learned from its val photos too, so none is left to set the thresholds "

@@ -14,6 +14,7 @@ from herdlens.training.data.split import Split
 from herdlens.training.engine.context import Context
 from herdlens.training.ensemble import cascade, weighted_mean
 from herdlens.training.ensemble.weighted_mean import Ensemble
+from herdlens.training.model_writer import write_run_model
 from herdlens.training.models.cascade import Cascade, CascadeThresholds, window_cells
 from herdlens.training.models.network import Network
 from herdlens.training.run import train_network
@@ -26,7 +27,6 @@ from herdlens.training.run_folder import (
     record_run,
     write_record,
 )
-from herdlens.training.run_model import write_run_model
 
 
 def with_reused_members(recipe: EnsembleRecipe, runs: Sequence[Run]) -> EnsembleRecipe:

@@ -21,8 +21,8 @@ from herdlens.training.ensemble.ablation import ablate, mixed
 from herdlens.training.export.model_file import extract_network
 from herdlens.training.export.onnx_graph import export_network
 from herdlens.training.export.rules import normalise_maps
+from herdlens.training.model_writer import CalibratedNetwork
 from herdlens.training.run_folder import Run
-from herdlens.training.run_model import CalibratedNetwork
 
 _TWENTIETHS = range(2, 11)  # Each weight is 0.1 to 0.5, in steps of 0.05.
 

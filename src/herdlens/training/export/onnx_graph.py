@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from herdlens.errors import TrainingError
 from herdlens.training.export.quantisation import Precision, dequantised, quantise_weights
 
-OPSET = 18
+OPSET = 20  # The first with Gelu, which runtimes do not always fuse from its parts.
 NETWORK_OUTPUTS = ("logits", "patch_logits", "embedding")
 #: A weight's name in the graph is this, its name in the state dict, and `.T` if it is transposed.
 _WEIGHT_PREFIX = "network."

@@ -100,10 +100,9 @@ def membership(classes: Sequence[Label], findings: Sequence[Finding]) -> Tensor:
 
 def measure_quality(photo: Tensor) -> Tensor:
     """Highlights, shadows, contrast, sharpness and noise of (H, W, 3) bytes."""
-    grey = (photo.float() * torch.tensor([0.299, 0.587, 0.114])).sum(2)
-    grey = nn.functional.avg_pool2d(grey[None, None], max(1, round(len(grey) / _QUALITY_SIZE)))[
-        0, 0
-    ]
+    colours = photo.float().permute(2, 0, 1)[None]
+    small = nn.functional.avg_pool2d(colours, max(1, round(len(photo) / _QUALITY_SIZE)))[0]
+    grey = (small * torch.tensor([0.299, 0.587, 0.114])[:, None, None]).sum(0)
     grey = grey[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
     levels = grey.flatten()
     tenth = levels.numel() // 10

@@ -1,20 +1,18 @@
-"""The built-in model as a network again, and new heads on top of it."""
+"""New heads on top of the built-in model."""
 
 import dataclasses
 from collections.abc import Iterable, Sequence
 
-import onnx
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import normalize
 
 from herdlens.errors import TrainingError
 from herdlens.screening.findings import DISEASES, FLAGGED, Finding
 from herdlens.screening.metadata import Label
-from herdlens.screening.model import DEFAULT_MODEL, Model
-from herdlens.training.config.recipes import DINOV2
+from herdlens.training.config.recipes import FIELD
 from herdlens.training.config.schema import BUILT_IN, Recipe
-from herdlens.training.export.quantisation import dequantised as float_weights
+from herdlens.training.models.built_in import load_built_in
 from herdlens.training.models.network import Network, score_with_patches
 
 NOT_CATTLE = Label("not-cattle", Finding.NOT_CATTLE)
@@ -45,27 +43,6 @@ def check_can_relearn(trained_classes: Sequence[Label], change: str) -> None:
         )
 
 
-def built_in_network() -> Network:
-    """The network inside the built-in model file. It needs no download."""
-    graph = onnx.load(DEFAULT_MODEL).graph
-    stored = {
-        name.removeprefix("network/").removeprefix("network."): torch.tensor(values)
-        for name, values in float_weights(graph).items()
-    }
-    classes = len(stored["photo_head.bias"])
-    network = Network(dataclasses.replace(DINOV2, pretrained=False), classes)
-    # The exporter transposes and renames the linear layers' weights, but keeps their order.
-    factors = [n.input[1].removeprefix("network/") for n in graph.node if n.op_type == "MatMul"]
-    matrices = (stored[name].T for name in factors if name in stored)
-    for name, module in network.named_modules():
-        if isinstance(module, nn.Linear) and f"{name}.weight" not in stored:
-            stored[f"{name}.weight"] = next(matrices)
-    # It also renames the class token, and stores equal tensors once.
-    stored |= {"backbone.cls_token": stored["expand"], "patch_head.bias": stored["photo_head.bias"]}
-    network.load_state_dict({name: stored[name] for name in network.state_dict()})
-    return network.eval()
-
-
 class AdaptedNetwork(Network):
     """Each class starts from the built-in model's score for its like, and new heads correct it.
 
@@ -83,18 +60,18 @@ class AdaptedNetwork(Network):
         self, recipe: Recipe, classes: Sequence[Label], trained_classes: Sequence[Label]
     ) -> None:
         for name in _SHAPE[1:]:
-            if getattr(recipe, name) != getattr(DINOV2, name):
-                raise TrainingError(f"the built-in model's {name} is {getattr(DINOV2, name)}")
+            if getattr(recipe, name) != getattr(FIELD, name):
+                raise TrainingError(f"the built-in model's {name} is {getattr(FIELD, name)}")
         if recipe.trained_blocks:
             check_can_relearn(trained_classes, "trained_blocks")
-        shape = {name: getattr(DINOV2, name) for name in _SHAPE}
+        shape = {name: getattr(FIELD, name) for name in _SHAPE}
         super().__init__(dataclasses.replace(recipe, pretrained=False, **shape), len(classes))
         self.recipe = recipe
-        built_in = built_in_network()
+        built_in, self.parent = load_built_in()
         assert built_in.patch_head is not None
         self.backbone.load_state_dict(built_in.backbone.state_dict())
         self.old_photo_head, self.old_patch_head = built_in.photo_head, built_in.patch_head
-        old = Model().metadata.classes
+        old = self.parent.classes
         likes = [[label in _target_classes(source, classes) for source in old] for label in classes]
         # (C, old C): the log of the share of an old class that counts towards a new one.
         heirs = torch.tensor(likes).float()

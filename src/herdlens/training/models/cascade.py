@@ -16,7 +16,7 @@ from torch.nn.functional import adaptive_avg_pool1d, avg_pool2d, interpolate, on
 
 from herdlens.errors import TrainingError
 from herdlens.screening.findings import FLAGGED, SCORED
-from herdlens.screening.metadata import Label, Thresholds
+from herdlens.screening.metadata import Label
 from herdlens.training.export.rules import membership, normalise_maps
 from herdlens.training.models.network import Network
 
@@ -32,21 +32,25 @@ class CascadeThresholds:
     """The numbers that route a photo. A *risk* is the probability of any flagged finding."""
 
     first_temperature: float = 1
-    #: The expert's own. The cascade uses their temperature, and adapting starts from them all.
-    expert: Thresholds = Thresholds()  # noqa: RUF009  # It is frozen.
+    expert_temperature: float = 1
+    #: Added to both networks' logits, class by class, after their temperatures.
+    log_prior: tuple[float, ...] = ()
     #: The expert's share in the mean of the two networks' probabilities.
     expert_weight: float = 0.6
     #: The first network answers alone only below this risk.
     settle: float = 0.01
     #: The expert looks at a window to which the first network gives this risk.
     suspect: float = 0.5
-    #: A window answers for the photo once both networks give it this risk.
-    confirm: float = 0.5
+    #: A window counts once the two networks' mean gives it this risk.
+    confirm: float = 0.3
+    #: Its share of the answer. The worst of many windows often errs, so it is under half: enough
+    #: to keep a photo from being cleared, and too little to name a disease alone.
+    window_weight: float = 0.45
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
         """The reverse of `dataclasses.asdict`."""
-        fields: dict[str, Any] = record | {"expert": Thresholds(**record["expert"])}
+        fields: dict[str, Any] = record | {"log_prior": tuple(record["log_prior"])}
         return cls(**fields)
 
 
@@ -77,6 +81,7 @@ class Cascade(nn.Module):
     """It has a `Network`'s outputs, for one photo at a time."""
 
     steps = 2
+    log_prior: Tensor
     membership: Tensor
     flagged: Tensor
     cells: Tensor
@@ -102,6 +107,7 @@ class Cascade(nn.Module):
         cells = (spans[:, None, :, None] * grid + spans[None, :, None, :]).reshape(-1, side * side)
         pixels = (starts * size // side)[:, None] + torch.arange(size)
         tables = {
+            "log_prior": torch.tensor(thresholds.log_prior or [0.0] * len(classes)),
             "membership": membership(classes, SCORED),
             "flagged": torch.tensor([float(label.finding in FLAGGED) for label in classes]),
             "cells": cells,  # (windows, cells of one): their places in the flattened grid.
@@ -127,8 +133,9 @@ class Cascade(nn.Module):
         whole = avg_pool2d(photo.float().permute(2, 0, 1)[None], ZOOM).permute(0, 2, 3, 1)
         logits, evidence, embedding = self.first(whole)
         limits = self.thresholds
-        own = (logits[0] / limits.first_temperature).softmax(0)
-        windows = (self._window_logits(photo) / limits.first_temperature).softmax(1)
+        scores = torch.cat([logits, self._window_logits(photo)])
+        probabilities = (scores / limits.first_temperature + self.log_prior).softmax(1)
+        own, windows = probabilities[0], probabilities[1:]
         risk, worst = (windows @ self.flagged).max(0)
         sure = ((own @ self.flagged) < limits.settle) & ((own @ self.membership).amax(0) > _SURE)
         settled = sure & (risk < limits.suspect)
@@ -145,15 +152,16 @@ class Cascade(nn.Module):
         view = torch.where(on_whole, triage.whole, self.crop(photo, triage.window))
         logits, evidence, _ = self.expert(view[None])
         first = triage.probabilities[number[None]][0]
-        expert = (logits[0] / limits.expert.temperature).softmax(0)
+        expert = (logits[0] / limits.expert_temperature + self.log_prior).softmax(0)
         mean = limits.expert_weight * expert + (1 - limits.expert_weight) * first
         flagged = mean @ self.flagged >= torch.where(on_whole, 0.5, limits.confirm)
         suspect = triage.probabilities[1] @ self.flagged >= limits.suspect
         down, across = self.placement[triage.window].unbind()
         placed = down @ normalise_maps(evidence[0]) @ across.T
+        blend = limits.window_weight * mean + (1 - limits.window_weight) * answer.probabilities
         return Answer(
             on_whole & suspect & ~flagged,
-            torch.where(on_whole | flagged, mean, answer.probabilities),
+            torch.where(on_whole, mean, torch.where(flagged, blend, answer.probabilities)),
             torch.where(on_whole, evidence[0], torch.where(flagged, placed, answer.evidence)),
         )
 

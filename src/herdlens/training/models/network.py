@@ -33,7 +33,9 @@ class Network(nn.Module):
         settings = resolve_model_data_config(self.backbone)
         scaling = _SCALINGS.get(recipe.scaling, (settings["mean"], settings["std"]))
         for name, values in zip(("mean", "std"), scaling, strict=True):
-            self.register_buffer(name, 255 * torch.tensor(values), persistent=False)
+            self.register_buffer(
+                name, 255 * torch.tensor(values).reshape(-1, 1, 1), persistent=False
+            )
         try:
             with torch.no_grad():
                 for size in recipe.sizes if any_size else [recipe.input_size]:
@@ -58,7 +60,8 @@ class Network(nn.Module):
 
     def features(self, photos: Tensor) -> Tensor:
         """(B, H, W, 3) bytes to the backbone's last features, in the backbone's own layout."""
-        images = ((photos.float() - self.mean) / self.std).permute(0, 3, 1, 2)
+        # Channels go first before the arithmetic: ONNX Runtime is slow along an axis of three.
+        images = (photos.float().permute(0, 3, 1, 2) - self.mean) / self.std
         features: Tensor = self.backbone.forward_features(images)
         return features
 
