@@ -1,4 +1,4 @@
-"""The hub's side of docs/hub-protocol.md."""
+"""The hub's side of docs/hub/protocol.md."""
 
 from typing import Any
 from urllib.parse import unquote

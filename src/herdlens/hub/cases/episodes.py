@@ -1,4 +1,4 @@
-"""Which reports tell of one episode of disease. docs/hub-cases.md gives the rules."""
+"""Which reports tell of one episode of disease. docs/hub/cases.md gives the rules."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping

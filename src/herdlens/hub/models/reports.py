@@ -160,7 +160,7 @@ class Report(Placed, Tracked):
 
     #: Of the content, to tell a repeat from a conflict.
     digest = models.CharField(max_length=64)
-    #: In the keys of docs/hub-protocol.md. An import has only some, and adds `source`.
+    #: In the keys of docs/hub/protocol.md. An import has only some, and adds `source`.
     details = models.JSONField()
 
     objects = TrackedQuerySet.as_manager()

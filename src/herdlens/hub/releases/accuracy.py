@@ -1,4 +1,4 @@
-"""Findings against vets' verdicts and laboratory results. docs/hub-models.md gives the method."""
+"""Findings against vets' verdicts and laboratory results. docs/hub/models.md gives the method."""
 
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable, Sequence

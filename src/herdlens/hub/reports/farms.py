@@ -1,4 +1,4 @@
-"""Which reports come from one farm. docs/hub-cases.md gives the rules."""
+"""Which reports come from one farm. docs/hub/cases.md gives the rules."""
 
 import hashlib
 import itertools

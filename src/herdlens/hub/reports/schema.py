@@ -1,4 +1,4 @@
-"""A report as a phone sends it: see docs/hub-protocol.md."""
+"""A report as a phone sends it: see docs/hub/protocol.md."""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""The figures of a situation report. docs/hub-sitrep.md defines each."""
+"""The figures of a situation report. docs/hub/sitrep.md defines each."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator

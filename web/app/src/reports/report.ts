@@ -1,4 +1,4 @@
-/** A report to a vet, as docs/hub-protocol.md defines it, and its place in the outbox. */
+/** A report to a vet, as docs/hub/protocol.md defines it, and its place in the outbox. */
 
 import type { Receipt, SentReport, Verdict } from "./api.generated";
 
