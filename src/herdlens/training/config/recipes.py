@@ -1,4 +1,4 @@
-"""The named recipes. docs/toolkit/papers.md says how the papers were read where they are unclear."""
+"""The named recipes. docs/toolkit/papers.md says how unclear passages were read."""
 
 from dataclasses import replace
 
