@@ -1,5 +1,6 @@
 """`herdlens serve` and `herdlens hub`, as real processes."""
 
+import asyncio
 import gzip
 import json
 import socket
@@ -7,17 +8,19 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from types import SimpleNamespace
 
 import pytest
+import uvicorn
 from acting import jpeg
 from running import PASSWORD, RunningHub, Visitor, command, sent_report
 
 import herdlens
+from herdlens.hub import limits
 from herdlens.hub.models import Entry, Photo, Report
-from herdlens.hub.runtime import addresses
+from herdlens.hub.runtime import addresses, server
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +106,30 @@ def test_stalled_phones_hold_up_nobody(served):
             connection = stalled.enter_context(socket.create_connection(("127.0.0.1", served.port)))
             connection.sendall(request.encode())
         assert ask(served, "/healthz").status == 200
+
+
+@pytest.mark.parametrize(
+    ("sent", "answers"), [(b"", 0), (b"GET / HT", 0), (b"GET / HTTP/1.1\r\nHost: hub\r\n\r\nGE", 1)]
+)
+def test_a_connection_whose_headers_never_come_is_closed(monkeypatch, sent, answers):
+    async def slower_than_the_timeout(scope, receive, send):
+        await asyncio.sleep(2 * limits.STALL_SECONDS)
+        await send({"type": "http.response.start", "status": 204})
+        await send({"type": "http.response.body"})
+
+    async def read_until_closed():
+        config = uvicorn.Config(slower_than_the_timeout, ws="none", log_config=None)
+        config.timeout_keep_alive = 3600
+        protocol = server.HeaderTimeoutProtocol(config, uvicorn.Server(config).server_state, {})
+        ours, theirs = socket.socketpair()
+        ours.sendall(sent)
+        await asyncio.get_running_loop().connect_accepted_socket(lambda: protocol, theirs)
+        reader, writer = await asyncio.open_connection(sock=ours)
+        with closing(writer):
+            return await asyncio.wait_for(reader.read(), 60)
+
+    monkeypatch.setattr(limits, "STALL_SECONDS", 0.1)
+    assert asyncio.run(read_until_closed()).count(b"204 No Content") == answers
 
 
 def test_the_folder_is_private_and_takes_one_server(served, tmp_path_factory):

@@ -18,7 +18,7 @@ SCREENING_RATE = "600/m"
 #: For one address, behind which a whole training course may sit.
 JOINING_RATE = "120/10m"
 SIGNING_IN_RATE = "60/10m"
-#: How long a request's body may stall before the connection is given up.
+#: How long a request's headers may take, or its body stall, before the connection is given up.
 STALL_SECONDS = 120
 
 

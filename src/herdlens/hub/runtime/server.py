@@ -16,8 +16,10 @@ from contextlib import suppress
 from typing import cast
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from herdlens.errors import HerdlensError
+from herdlens.hub import limits
 from herdlens.hub.runtime.asgi import BufferingAdapter
 from herdlens.hub.runtime.config import Config, current, start_django
 from herdlens.hub.runtime.wsgi import Application
@@ -25,6 +27,40 @@ from herdlens.hub.runtime.wsgi import Application
 _THREADS = 8
 #: For one worker. On Windows, `select` fails with more than 512 sockets.
 _MAX_CONNECTIONS = 400
+
+
+class HeaderTimeoutProtocol(H11Protocol):
+    """Closes a connection whose next request's headers do not arrive in time.
+
+    Uvicorn's only timer starts after a response and stops at the next byte, so connections that
+    stall would use up `_MAX_CONNECTIONS`.
+    """
+
+    _header_timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._restart_header_timer()
+
+    def on_response_complete(self) -> None:
+        self._restart_header_timer()
+        super().on_response_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._cancel_header_timer()
+        super().connection_lost(exc)
+
+    def _restart_header_timer(self) -> None:
+        self._cancel_header_timer()
+        self._header_timer = self.loop.call_later(limits.STALL_SECONDS, self._close_if_idle)
+
+    def _cancel_header_timer(self) -> None:
+        if self._header_timer:
+            self._header_timer.cancel()
+
+    def _close_if_idle(self) -> None:
+        if self.cycle is None or self.cycle.response_complete:
+            self.transport.close()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -58,7 +94,7 @@ def _serve(listener: socket.socket) -> None:
     config = current()
     options = uvicorn.Config(
         BufferingAdapter(Application(), threads=_THREADS, script_name=config.prefix),
-        http="h11",
+        http=HeaderTimeoutProtocol,
         ws="none",
         lifespan="off",
         proxy_headers=config.proxy is not None,
