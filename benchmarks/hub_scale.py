@@ -154,6 +154,9 @@ def addresses() -> dict[str, str]:
         "trends, filtered": "trends/?team=3&state=confirmed",
         "situation report": "sitrep/?period=week",
         "situation report, one area": f"sitrep/?period=week&{area}",
+        "accuracy": "accuracy/",
+        "accuracy, by laboratory results": "accuracy/?reference=laboratory",
+        "accuracy, one area": f"accuracy/?{area}",
         **{name: f"{name}/" for name in others.split()},
         "map data, while clustering": f"map/data/?{country}",
     }

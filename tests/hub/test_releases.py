@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import onnx
 import pytest
-from acting import jpeg, near
+from acting import imported, jpeg, near
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import override_settings
 from pictures import encoded, picture, write_toy_model
@@ -50,7 +50,9 @@ def test_publishing_and_rolling_back(hub, toy, newer_model, lsd_only_model, cred
     assert list(hub.config.folder.glob("models/*")) == [hub.config.start_model_file]
 
     newer = Model(newer_model).id
+    assert "was published unmeasured" not in hub.administrator.get("/hub/models/").text
     assert publish(newer_model.read_bytes()).status_code == 302
+    assert "was published unmeasured" in hub.administrator.get("/hub/models/").text
     hub.phone.send("lsd", photos=[jpeg()])
     rescreening.screen_waiting()
     assert on_offer() == Photo.objects.get().screening["model"] == publishing.start().id == newer
@@ -116,7 +118,15 @@ def test_photos_that_a_model_learned_from_are_not_scored(hub, confirmed, newer_m
     scores = publishing.published().comparison
     assert (scores["left_out"], scores["confirmed"], scores["animals"]) == (1, 2, 3)
     assert publishing.screener().model.id == release.model_id
-    assert "before it was published" in hub.administrator.get("/hub/models/").text
+    page = hub.administrator.get("/hub/models/").text
+    assert ("before it was published" in page, "was published unmeasured" in page) == (True, False)
+
+
+def test_a_model_that_learned_every_confirmed_photo_has_a_warning(hub, confirmed, newer_model):
+    learned = (picture(1, "lsd-skin"), picture(2, "lsd-skin"), odd_lumps(3))
+    upload(hub, trained_on(newer_model, *learned))
+    scoring.score_candidate()
+    assert "was published unmeasured" in hub.administrator.get("/hub/models/").text
 
 
 def test_a_waiting_model_can_be_replaced_or_discarded(hub, confirmed, newer_model):
@@ -188,3 +198,18 @@ def test_many_photos_of_one_farm_do_not_narrow_the_interval(hub):
     for _ in range(4):
         hub.decide(send(hub, 1, skin="lsd"))
     assert "(21\N{EN DASH}100)<small>4 of 4" in hub.vet.get("/hub/accuracy/").text
+
+
+def test_the_accuracy_page_counts_the_latest_animals_and_says_so(hub, monkeypatch):
+    monkeypatch.setattr(accuracy, "MAX_REPORTS", 2)
+    hub.decide(send(hub, 1, skin="no-signs"), "lab-confirmed")
+    hub.decide(send(hub, 2, skin="lsd"))
+    assert "Only the latest" not in hub.vet.get("/hub/accuracy/").text
+    hub.decide(send(hub, 3, skin="lsd"))
+    # These have no truth or no photo, so they take no place.
+    hub.decide(send(hub, 4, skin="lsd"), "suspected")
+    imported("farm,lat,lon,date\nA,1,1,2016-01-01", disease="lsd", state="lab-confirmed")
+    page = hub.vet.get("/hub/accuracy/").text
+    assert ("Only the latest 2 " in page, "2 of 2" in page, " of 3" in page) == (True, True, False)
+    page = hub.vet.get("/hub/accuracy/?reference=laboratory").text
+    assert ("Only the latest" in page, "0 of 1" in page) == (False, True)

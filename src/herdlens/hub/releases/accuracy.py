@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.fields.json import KT
 
-from herdlens.hub.models import CONFIRMED, Disease, LabResult, Photo, Report, State
+from herdlens.hub.models import CONFIRMED, Case, Disease, LabResult, Photo, Report, State
 from herdlens.hub.reports import labels
 from herdlens.screening.findings import CLEARING, DISEASES, NOT_CLEARED, Finding
 from herdlens.screening.wilson import wilson
 
 #: The truth about a photo that shows none of the diseases.
 NEITHER = ""
+#: For the accuracy page, which would otherwise read the results of every reviewed photo.
+MAX_REPORTS = 1000
 _PARTS = {"skin": "Skin photos", "mouth": "Mouth photos", "foot": "Foot photos"}
 _OTHER_PARTS = "Other photos"
 
@@ -58,6 +60,23 @@ class Share(TypedDict):
 class Row(TypedDict):
     name: str
     shares: list[Share]
+
+
+def latest_judged(
+    reports: QuerySet[Report], *, laboratory: bool = False
+) -> tuple[QuerySet[Report], bool]:
+    """The latest `MAX_REPORTS` with a photo and a verdict or result, and if there are more."""
+    states = [State.LAB_CONFIRMED] if laboratory else [*CONFIRMED, State.REJECTED]
+    results = [LabResult.POSITIVE, LabResult.NEGATIVE] if laboratory else [LabResult.POSITIVE]
+    tested = Case.all_objects.filter(lab_result__in=results).values("id")
+    judged = reports.filter(
+        Q(state__in=states) | Q(case__in=tested),
+        Exists(Photo.objects.filter(report=OuterRef("id"))),
+    )
+    ids = list(
+        judged.order_by("-received_at", "id").values_list("id", flat=True)[: MAX_REPORTS + 1]
+    )
+    return Report.objects.filter(id__in=ids[:MAX_REPORTS]), len(ids) > MAX_REPORTS
 
 
 def reference_photos(

@@ -42,13 +42,15 @@ class AccuracyFilter(ReportFilter):
 
 def model_accuracy(request: Request) -> HttpResponse:
     form = AccuracyFilter(request.GET)
-    reports, laboratory = form.reports(), bool(form.cleaned_data["reference"])
+    matching, laboratory = form.reports(), bool(form.cleaned_data["reference"])
+    reports, truncated = accuracy.latest_judged(matching, laboratory=laboratory)
     found = accuracy.by_model(accuracy.reference_photos(reports, laboratory=laboratory))
     present = publishing.screener().model.id
     shown = sorted(found, key=lambda model: model != present)[:_MAX_MODELS]
     context = {
         "form": form,
         "present": present,
+        "limit": accuracy.MAX_REPORTS if truncated else None,
         "tables": [(model, accuracy.table(found[model])) for model in shown],
     }
     return render(request, "hub/releases/accuracy.html", context)
