@@ -226,3 +226,18 @@ def test_users_text_stays_text_on_the_pages_of_cases(hub):
     for path in paths:
         text = hub.vet.get(f"/hub/{path}/").text
         assert ("&lt;script&gt;" in text, "<script>" in text) == (True, False), path
+
+
+def test_a_visit_with_a_slip_in_its_year_is_refused(hub):
+    case = case_of(hub.decide(hub.phone.send("lsd")))
+    for days, status in ((365, 422), (28, 302)):
+        visit = {"visited_on": ago(days), "sick": 2}
+        assert hub.vet.post(f"/hub/cases/{case.id}/visits/", visit).status_code == status
+
+
+def test_merging_into_a_closed_case_comes_with_a_warning(hub):
+    old = hub.decide(hub.phone.send("lsd", observed_at=ago(10)))
+    new = hub.decide(hub.phone.send("lsd", farm="Hill farm", place=near(9)))
+    hub.vet.post(f"/hub/cases/{case_of(old).id}/close/", {"closed_on": ago(5)})
+    page = hub.vet.get(hub.act(old, "merge", other=new["id"]).url).text
+    assert f"closed on {ago(5)}, so it has no zones" in page

@@ -16,7 +16,17 @@ from herdlens.hub.forms import (
     check_place,
     text_area,
 )
-from herdlens.hub.models import Case, Disease, LabResult, Role, Sample, Team, User, Visit
+from herdlens.hub.models import (
+    INCUBATION,
+    Case,
+    Disease,
+    LabResult,
+    Role,
+    Sample,
+    Team,
+    User,
+    Visit,
+)
 from herdlens.hub.reports import herd
 
 Typed = Mapping[str, Any]
@@ -59,6 +69,14 @@ class VisitForm(EditForm):
         stored["visited_on"] = visit.visited_on or timezone.localdate()
         super().__init__(stored, typed, bound=bound)
         self._case = visit.case and (visit.case.merged_into or visit.case)
+
+    def clean_visited_on(self) -> Any:
+        """A slip in the year would put the visit's counts before all the others."""
+        day, case = self.cleaned_data["visited_on"], self._case
+        edited = "visited_on" in self.edits
+        if edited and case and case.first_on and day < case.first_on - INCUBATION[case.disease]:
+            raise forms.ValidationError(f"That is long before the case began, on {case.first_on}.")
+        return day
 
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data

@@ -15,7 +15,7 @@ from herdlens.hub import form_drafts
 from herdlens.hub.errors import RefusedError
 from herdlens.hub.filters import QueueFilter
 from herdlens.hub.forms import EditForm
-from herdlens.hub.models import Photo, Report, User
+from herdlens.hub.models import Case, Photo, Report, User
 from herdlens.hub.reports import erasure, merging, photos, presenters
 from herdlens.hub.reports.urgency import CONCERNS
 from herdlens.hub.review import services
@@ -104,6 +104,13 @@ def merge(request: Request, report_id: UUID) -> HttpResponse:
         merging.link(other.id, report_id, request.user)
         waits = " It waits for a verdict of its own." * other.waiting
         messages.success(request, f"Report {other.code} is now merged into this one.{waits}")
+        if case := Case.objects.filter(reports=other.id).exclude(closed_on=None).first():
+            messages.warning(
+                request,
+                f"It is part of {case}, which was closed on {case.closed_on}, so it has no zones "
+                "and no visit due. If the farm has the disease now, reopen the case or separate "
+                "the report.",
+            )
 
     return _submit(request, report_id, MergeForm, save)
 
