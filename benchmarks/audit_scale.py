@@ -1,16 +1,23 @@
-"""An audit of 4,000 and of 40,000 photos. Usage: python benchmarks/audit_scale.py
+"""An audit of 4,000 and of 40,000 photos. Usage: python benchmarks/audit_scale.py [--index-only]
 
 The photos are drawn: layers of random shapes. One in ten is an altered copy of the one before,
-so the run also shows whether copies are still found in a crowd.
+so the run also shows whether copies are still found in a crowd. With --index-only, no model
+runs, and only the index of local features proposes pairs. An audit finds at least those copies.
 """
 
 import json
+import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 from support.measuring import HERDLENS, measure, record
+
+from herdlens.dataset.duplicates.candidates import Candidates
+from herdlens.dataset.duplicates.search import _near_duplicates
+from herdlens.files.progress import no_progress
 
 SIZE = (320, 240)
 
@@ -44,24 +51,40 @@ def generate(folder: Path, count: int) -> None:
         photo.save(home / f"{number}.jpg", quality=85)
 
 
-def main(scratch: Path) -> None:
-    """Generate and audit both collections."""
+def audit(folder: Path) -> tuple[list[list[str]], dict[str, float]]:
+    """The sets of copies that `herdlens dataset audit` finds, and what it took."""
+    outputs = ("--output", folder.with_suffix(".json"), "--report", folder.with_suffix(".html"))
+    cost = measure(HERDLENS, "dataset", "audit", folder, *outputs)
+    return json.loads(folder.with_suffix(".json").read_text())["groups"], vars(cost)
+
+
+def search_index(folder: Path) -> tuple[list[list[str]], dict[str, float]]:
+    """The sets of copies that the search finds with no pair from the embeddings."""
+    paths = sorted(folder.rglob("*.jpg"))
+    blanks = list(np.random.default_rng(0).random((len(paths), 2)).astype(np.float16))
+    with mock.patch.object(Candidates, "_by_embedding", return_value=()):
+        pairs = [
+            [str(paths[a]), str(paths[b])] for a, b in _near_duplicates(paths, blanks, no_progress)
+        ]
+    return pairs, {}
+
+
+def main(scratch: Path, *, index_only: bool) -> None:
+    """Generate and search both collections."""
     figures: dict[str, object] = {}
     for count in (4_000, 40_000):
         generate(scratch / str(count), count)
-        outputs = ("--output", scratch / "audit.json", "--report", scratch / "audit.html")
-        cost = measure(HERDLENS, "dataset", "audit", scratch / str(count), *outputs)
-        groups = json.loads((scratch / "audit.json").read_text())["groups"]
+        groups, cost = (search_index if index_only else audit)(scratch / str(count))
         found = {tuple(sorted(int(Path(path).stem) for path in group)) for group in groups}
         planted = {(number - 1, number) for number in range(9, count, 10)}
-        figures[f"{count}_photos"] = vars(cost) | {
+        figures[f"{count}_photos"] = cost | {
             "planted_copies": len(planted),
             "found": len(found & planted),
             "wrong_groups": len(found - planted),
         }
-        record("audit_scale", figures)
+        record("audit_scale", {"index_only": index_only} | figures)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name))
+        main(Path(name), index_only="--index-only" in sys.argv)
