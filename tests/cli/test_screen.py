@@ -287,8 +287,8 @@ def test_another_model_starts_afresh_and_a_twin_run_is_refused(
 
 
 def test_a_missing_extra_gives_the_install_command(tmp_path):
-    script = "import sys; sys.modules['torch'] = None; from herdlens.cli import main; main()"
-    command = [sys.executable, "-c", script, "train", tmp_path, "-o", tmp_path / "run"]
-    assert (
-        'pip install ".[train]"' in subprocess.run(command, capture_output=True, text=True).stderr
-    )
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
+    command = [sys.executable, "-m", "herdlens", "train", tmp_path, "-o", tmp_path / "run"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert 'pip install ".[train]"' in done.stderr
+    assert "torch is missing" in done.stderr

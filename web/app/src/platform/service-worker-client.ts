@@ -8,6 +8,7 @@ export const offlineStatus = signal<"unknown" | "stored" | "not_stored" | "insec
 export const pendingUpdate = signal<number | ServiceWorker | undefined>(undefined);
 
 const UPDATE_CHECK_MS = 10 * 60_000;
+const MAX_STALLED_INSTALLS = 3;
 const serviceWorkers: ServiceWorkerContainer | undefined = navigator.serviceWorker;
 let onFirstDownloadProgress: ((fraction: number) => void) | undefined;
 
@@ -24,9 +25,11 @@ export async function precacheApp(onProgress?: (fraction: number) => void): Prom
     onProgress?.(progressSoFar);
   };
   // Connections drop, and browsers end an install after a few minutes. Retry while it progresses.
-  for (let before = -1; !stored && progressSoFar > before; ) {
-    before = progressSoFar;
+  // Its messages can arrive after it has failed, so one try with no progress proves nothing.
+  for (let stalls = 0; !stored && stalls < MAX_STALLED_INSTALLS; ) {
+    const before = progressSoFar;
     stored = await serviceWorkers.register("sw.js").then(waitUntilActive, () => false);
+    stalls = progressSoFar > before ? 0 : stalls + 1;
   }
   onFirstDownloadProgress = undefined;
   offlineStatus.value = stored ? "stored" : "not_stored";
